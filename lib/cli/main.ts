@@ -2,19 +2,19 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { messageOf } from '../errors.ts';
-import { addCheck } from './commands/check.ts';
-import { addDemo } from './commands/demo.ts';
-import { addDoctor } from './commands/doctor.ts';
-import { addGuard } from './commands/guard.ts';
-import { addHistory } from './commands/history.ts';
-import { addPause, addResume } from './commands/pause.ts';
-import { addPolicy } from './commands/policy.ts';
-import { addResolve } from './commands/resolve.ts';
-import { addStatus } from './commands/status.ts';
-import { addSync } from './commands/sync.ts';
-import { addUndo } from './commands/undo.ts';
-import { addWait } from './commands/wait.ts';
 import { progress, warn } from './output.ts';
+import { addCheck } from './usage/check.ts';
+import { addDemo } from './usage/demo.ts';
+import { addDoctor } from './usage/doctor.ts';
+import { addGuard } from './usage/guard.ts';
+import { addHistory } from './usage/history.ts';
+import { addPause, addResume } from './usage/pause.ts';
+import { addPolicy } from './usage/policy.ts';
+import { addResolve } from './usage/resolve.ts';
+import { addStatus } from './usage/status.ts';
+import { addSync } from './usage/sync.ts';
+import { addUndo } from './usage/undo.ts';
+import { addWait } from './usage/wait.ts';
 
 const { version } = createRequire(import.meta.url)('rancher-eks-drift-sync/package.json') as { version: string };
 

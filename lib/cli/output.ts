@@ -1,7 +1,5 @@
 /** Results go to standard output; progress, warnings and errors to standard error. */
 import picocolors from 'picocolors';
-import type { Alert } from '../alerts/alert.ts';
-import { alertText } from '../alerts/render.ts';
 import { plain } from '../text.ts';
 
 const { NO_COLOR, FORCE_COLOR = '', TERM } = process.env;
@@ -35,11 +33,6 @@ export function printJsonLine(value: unknown): void {
   print(plain(JSON.stringify(value)));
 }
 
-/** The end of a command's help. */
-export function examples(...commands: string[]): string {
-  return `\nExamples:\n${commands.map((command) => `  drift-sync ${command}`).join('\n')}`;
-}
-
 export function warn(message: string): void {
   process.stderr.write(`${message.split('\n').map(plain).join('\n')}\n`);
 }
@@ -47,10 +40,4 @@ export function warn(message: string): void {
 /** One line that rewrites itself, and only on a terminal. Empty text clears it. */
 export function progress(text: string): void {
   if (process.stderr.isTTY) process.stderr.write(`\r\u001b[K${plain(text).slice(0, process.stderr.columns - 1)}`);
-}
-
-/** Where alerts go when there is no topic. */
-export async function showAlert(alert: Alert): Promise<void> {
-  progress('');
-  process.stderr.write(`\n${alertText(alert)}\n\n`);
 }

@@ -3,12 +3,10 @@ import type { Alert } from '../alerts/alert.ts';
 import { announce, type Voice } from '../service/fleet-notices.ts';
 import { ALL_CLUSTERS, type FleetRecord, type Pause } from '../store/records.ts';
 import { command, timestamp } from '../text.ts';
+import { RANCHER_GOES_ON } from './constants.ts';
 
 /** Undefined stands for the whole fleet. */
 export type Scope = Alert['cluster'];
-
-export const RANCHER_GOES_ON =
-  'Rancher itself is not paused: it can undo changes made in AWS, and we will only alert about it.';
 
 export function scopeName(scope: Scope): string {
   return scope ? `${scope.name} (${scope.id})` : 'all clusters';

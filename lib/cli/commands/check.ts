@@ -1,4 +1,3 @@
-import { Option, type Command } from 'commander';
 import { unmatchedRules } from '../../policy/resolve.ts';
 import type { Policy } from '../../policy/types.ts';
 import { checkText } from '../../report/check-text.ts';
@@ -7,9 +6,11 @@ import { checkMarkdown } from '../../report/markdown.ts';
 import { checkPage } from '../../report/pages.ts';
 import { timestamp } from '../../text.ts';
 import { inspectFiles, inspectLive, previewRound } from '../inspect.ts';
-import { colors, examples, print, printJson, showAlert, warn } from '../output.ts';
+import { colors, print, printJson, warn } from '../output.ts';
+import { showAlert } from '../show-alert.ts';
 import { loadPolicyFile, mistakeText } from '../policy/file.ts';
-import { localTarget, openTarget, withAccessOptions, type TargetOptions } from '../target/target.ts';
+import type { TargetOptions } from '../target/options.ts';
+import { localTarget, openTarget } from '../target/target.ts';
 import { writePage } from '../write-page.ts';
 import { seenInPlan } from '../policy/seen.ts';
 
@@ -45,7 +46,7 @@ function idleRules({ policy, clusters }: Inspection): string[] {
   return seen.length > 0 ? unmatchedRules(policy, seen).map((mistake) => mistakeText(mistake) + caveat) : [];
 }
 
-async function check(names: string[], options: CheckOptions): Promise<void> {
+export async function check(names: string[], options: CheckOptions): Promise<void> {
   const inspection = await (options.from ? fromFiles(options.from, names, options) : live(names, options));
   const clusters = inspection.clusters.map(checked);
   const report = { clusters, warnings: [...inspection.warnings, ...(names.length > 0 ? [] : idleRules(inspection))] };
@@ -60,32 +61,4 @@ async function check(names: string[], options: CheckOptions): Promise<void> {
   }
   if (options.html === undefined) return;
   await writePage(options.html, checkPage(inspection.clusters, report.warnings, timestamp(Date.now())));
-}
-
-export function addCheck(program: Command): void {
-  const command = program
-    .command('check')
-    .summary('show what has drifted and what Rancher will do; writes nothing')
-    .description('Compares Rancher with AWS and writes nothing. Exit status: 0 no drift, 2 drift, 1 error.')
-    .argument('[clusters...]', 'only these, by name or Rancher id; put them before --from')
-    .addOption(
-      new Option('--from <files...>', 'saved output of kubectl and aws, in place of the live systems').conflicts(
-        'iamGuard',
-      ),
-    )
-    .addOption(new Option('--stack <name>', "use this deployment's access and policy").conflicts('from'))
-    .option('--region <region>', "the stack's region");
-  withAccessOptions(command)
-    .option('--json', 'print JSON')
-    .addOption(new Option('--markdown', 'print a pull request comment').conflicts('json'))
-    .option('--html <file>', 'also write a page')
-    .addHelpText(
-      'after',
-      examples(
-        'check --kubeconfig local.yaml --policy policy.yaml',
-        'check prod --stack DriftSync --html report.html',
-        'check --from cluster.yaml describe-cluster.json describe-nodegroup.json',
-      ),
-    )
-    .action(check);
 }

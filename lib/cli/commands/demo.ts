@@ -1,6 +1,5 @@
-import type { Command } from 'commander';
 import { alertText } from '../../alerts/render.ts';
-import type { Replay } from '../../sandbox/demo.ts';
+import { replay, type Replay } from '../../sandbox/demo.ts';
 import { count } from '../../text.ts';
 import { colors, print, printJson } from '../output.ts';
 
@@ -19,27 +18,19 @@ function timelineLines(title: string, { timeline, rollbacks, finalVersion }: Rep
   ];
 }
 
-export function addDemo(program: Command): void {
-  program
-    .command('demo')
-    .description('replay the rollback on a model of EKS and Rancher, without and with the service')
-    .option('--json', 'print the result as JSON')
-    .addHelpText('after', '\nExample:\n  drift-sync demo')
-    .action(async ({ json }: { json?: boolean }) => {
-      const { replay } = await import('../../sandbox/demo.ts');
-      const [without, withService] = [await replay(false), await replay(true)];
-      if (json) return printJson({ without, with: withService });
-      print(
-        'Terraform moves a node group to a new launch template version. EKS and Rancher are models, on a virtual clock.',
-        '',
-        ...timelineLines('Rancher alone', without),
-        ...timelineLines('With drift-sync (policy: `source: aws`)', withService),
-        colors.bold('The alert'),
-        ...withService.alerts.flatMap((alert) =>
-          alertText(alert)
-            .split('\n')
-            .map((line) => `  ${line}`.trimEnd()),
-        ),
-      );
-    });
+export async function demo({ json }: { json?: boolean }): Promise<void> {
+  const [without, withService] = [await replay(false), await replay(true)];
+  if (json) return printJson({ without, with: withService });
+  print(
+    'Terraform moves a node group to a new launch template version. EKS and Rancher are models, on a virtual clock.',
+    '',
+    ...timelineLines('Rancher alone', without),
+    ...timelineLines('With drift-sync (policy: `source: aws`)', withService),
+    colors.bold('The alert'),
+    ...withService.alerts.flatMap((alert) =>
+      alertText(alert)
+        .split('\n')
+        .map((line) => `  ${line}`.trimEnd()),
+    ),
+  );
 }

@@ -1,4 +1,3 @@
-import { Option, type Command } from 'commander';
 import type { Check } from '../../doctor/check.ts';
 import { examine, sendTestAlert } from '../../doctor/examine.ts';
 import { leaving } from '../../doctor/leaving.ts';
@@ -7,8 +6,8 @@ import { parseUrl } from '../../rancher/access.ts';
 import { kubeconfigAccess } from '../../rancher/kubeconfig.ts';
 import { plain } from '../../text.ts';
 import { openAnyTarget } from '../target/any.ts';
-import { colors, examples, print, printJson, progress } from '../output.ts';
-import { withAccessOptions, withStackOptions, withStateOption, type TargetOptions } from '../target/target.ts';
+import { colors, print, printJson, progress } from '../output.ts';
+import type { TargetOptions } from '../target/options.ts';
 
 const MAX_ITEMS = 20;
 const PAINT = { passed: colors.green, warning: colors.yellow, failed: colors.red, unchecked: colors.dim };
@@ -58,7 +57,7 @@ function checkLines({ name, status, text, items = [], fix }: Check, width: numbe
   ];
 }
 
-async function doctor(options: DoctorOptions): Promise<void> {
+export async function doctor(options: DoctorOptions): Promise<void> {
   const patient = await patientOf(options);
   const checks = await (options.leaving ? leaving(patient) : examine(patient, options));
   if (options.testAlert) checks.push(await sendTestAlert(patient));
@@ -74,26 +73,4 @@ async function doctor(options: DoctorOptions): Promise<void> {
     ? patient.ports.flags.join(' ')
     : 'access to Rancher only, and no stack or state file';
   print(plain(`With ${subject}`), '', ...checks.flatMap((check) => checkLines(check, width)), '', tally.join(', '));
-}
-
-export function addDoctor(program: Command): void {
-  const command = program
-    .command('doctor')
-    .summary('check the access to Rancher and AWS, the policy, alerts and guards')
-    .description(
-      'Checks a stack, a state file or just your access to Rancher, and gives the fix for each failure. ' +
-        'The exit status is 2 if a check fails.',
-    )
-    .option('--repair', 'mend stale managedFields, keeping their owners')
-    .option('--test-alert', 'also send a test alert')
-    .addOption(
-      new Option('--leaving', 'list what removing the service would leave behind').conflicts(['repair', 'testAlert']),
-    )
-    .option('--json', 'print JSON');
-  withAccessOptions(withStateOption(withStackOptions(command)))
-    .addHelpText(
-      'after',
-      examples('doctor --test-alert', 'doctor --kubeconfig local.yaml --repair', 'doctor --leaving'),
-    )
-    .action(doctor);
 }

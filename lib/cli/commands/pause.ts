@@ -1,4 +1,3 @@
-import { InvalidArgumentError, type Command } from 'commander';
 import { messageOf, UsageError } from '../../errors.ts';
 import { accountOf } from '../../plan/arn.ts';
 import type { Voice } from '../../service/fleet-notices.ts';
@@ -7,22 +6,12 @@ import { ALL_CLUSTERS, type FleetRecord, type Pause } from '../../store/records.
 import type { Ports } from '../../sync/ports.ts';
 import { plain, timestamp } from '../../text.ts';
 import { openStoredTarget } from '../target/any.ts';
-import { duration } from '../duration.ts';
+import { RANCHER_GOES_ON } from '../constants.ts';
 import { findCluster } from '../find-cluster.ts';
-import { examples, print, printJson, warn } from '../output.ts';
-import { withStoreOptions, type TargetOptions } from '../target/target.ts';
+import { print, printJson, warn } from '../output.ts';
+import type { TargetOptions } from '../target/options.ts';
 import { who } from '../target/who.ts';
-import {
-  beginPause,
-  endPauses,
-  pauseText,
-  RANCHER_GOES_ON,
-  resumeCommand,
-  scopeName,
-  type Scope,
-} from '../pause-fleet.ts';
-
-const MAX_REASON = 500;
+import { beginPause, endPauses, pauseText, resumeCommand, scopeName, type Scope } from '../pause-fleet.ts';
 
 interface ResumeOptions extends TargetOptions {
   all?: boolean;
@@ -32,12 +21,6 @@ interface ResumeOptions extends TargetOptions {
 interface PauseOptions extends ResumeOptions {
   reason: string;
   for: number;
-}
-
-function reasonText(typed: string): string {
-  if (typed.trim() === '') throw new InvalidArgumentError('Say why, for those who find the pause.');
-  if (typed.length > MAX_REASON) throw new UsageError(`The reason is longer than ${MAX_REASON} characters.`);
-  return typed.trim();
 }
 
 function pauseJson(key: string, { by, reason, since, until }: Pause): object {
@@ -68,7 +51,7 @@ async function editFleet(ports: Ports, edit: (voice: Voice) => void): Promise<Fl
   return edited;
 }
 
-async function pause(cluster: string | undefined, options: PauseOptions): Promise<void> {
+export async function pause(cluster: string | undefined, options: PauseOptions): Promise<void> {
   const { ports, scope, by } = await open(cluster, options);
   const since = ports.clock.now();
   const begun = { by, reason: options.reason, since, until: since + options.for };
@@ -83,7 +66,7 @@ async function pause(cluster: string | undefined, options: PauseOptions): Promis
   );
 }
 
-async function resume(cluster: string | undefined, options: ResumeOptions): Promise<void> {
+export async function resume(cluster: string | undefined, options: ResumeOptions): Promise<void> {
   const { ports, scope, by } = await open(cluster, options);
   let ended: [string, Pause][] = [];
   const covering = (await editFleet(ports, (voice) => (ended = endPauses(voice, scope, by)))).pauses[ALL_CLUSTERS];
@@ -101,31 +84,4 @@ async function resume(cluster: string | undefined, options: ResumeOptions): Prom
   } else if (ended.length === 0) {
     print(plain(scope ? `${scopeName(scope)} is not paused.` : 'Nothing is paused.'));
   }
-}
-
-function withScope(command: Command, all: string): Command {
-  command.argument('[cluster]', 'its name or Rancher id').option('--all', all).option('--json', 'print JSON');
-  return withStoreOptions(command);
-}
-
-export function addPause(program: Command): void {
-  const command = program
-    .command('pause')
-    .summary('stop our writes for a while')
-    .description(`Stops every write of ours, also one that is already queued. Alerts go on. ${RANCHER_GOES_ON}`)
-    .requiredOption('--reason <text>', 'why; it is recorded with your name', reasonText)
-    .requiredOption('--for <time>', 'when it ends by itself, such as 30m or 2h; at most 30d', duration);
-  withScope(command, 'the whole fleet')
-    .addHelpText('after', examples('pause prod --reason "Rancher upgrade" --for 2h'))
-    .action(pause);
-}
-
-export function addResume(program: Command): void {
-  const command = program
-    .command('resume')
-    .summary('end a pause')
-    .description('Ends a pause. The exit status is 2 if a pause of the whole fleet still covers the cluster.');
-  withScope(command, "every pause: the fleet's, and each cluster's own")
-    .addHelpText('after', examples('resume prod', 'resume --all'))
-    .action(resume);
 }

@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import pLimit from 'p-limit';
 import { statusPage, TIMELINE_LENGTH } from '../../report/pages.ts';
 import { statusText } from '../../report/status-text.ts';
@@ -7,8 +6,8 @@ import type { HistoryEntry } from '../../store/records.ts';
 import type { Store } from '../../store/store.ts';
 import { command } from '../../text.ts';
 import { openStoredTarget } from '../target/any.ts';
-import { colors, examples, print, printJson, progress } from '../output.ts';
-import { withStoreOptions, type TargetOptions } from '../target/target.ts';
+import { colors, print, printJson, progress } from '../output.ts';
+import type { TargetOptions } from '../target/options.ts';
 import { writePage } from '../write-page.ts';
 
 interface StatusOptions extends TargetOptions {
@@ -28,7 +27,7 @@ async function latestEntries(store: Store, ids: string[]): Promise<Map<string, H
   return histories;
 }
 
-async function status(options: StatusOptions): Promise<void> {
+export async function status(options: StatusOptions): Promise<void> {
   progress('Reading the store');
   const { store, flags, clock } = (await openStoredTarget(options)).ports;
   const [records, fleet, heartbeat] = await Promise.all([store.clusters(), store.fleet(), store.heartbeat()]);
@@ -39,16 +38,4 @@ async function status(options: StatusOptions): Promise<void> {
   if (options.html === undefined) return;
   const ids = report.clusters.map(({ id }) => id);
   await writePage(options.html, statusPage(report, records, await latestEntries(store, ids)));
-}
-
-export function addStatus(program: Command): void {
-  const statusCommand = program
-    .command('status')
-    .summary('show the fleet at a glance')
-    .description('Shows each cluster as the last pass left it. It asks neither Rancher nor EKS.');
-  withStoreOptions(statusCommand)
-    .option('--json', 'print JSON')
-    .option('--html <file>', 'also write a page')
-    .addHelpText('after', examples('status', 'status --stack DriftSync --region eu-west-1 --html fleet.html'))
-    .action(status);
 }

@@ -1,4 +1,3 @@
-import { Option, type Command } from 'commander';
 import type { Alert } from '../../alerts/alert.ts';
 import { messageOf } from '../../errors.ts';
 import { LocalService } from '../../service/local.ts';
@@ -8,9 +7,11 @@ import type { Ports } from '../../sync/ports.ts';
 import { beginRound } from '../../sync/round.ts';
 import { timestamp } from '../../text.ts';
 import { inspectLive } from '../inspect.ts';
-import { examples, print, printJson, printJsonLine, progress, showAlert, warn } from '../output.ts';
+import { print, printJson, printJsonLine, progress, warn } from '../output.ts';
+import { showAlert } from '../show-alert.ts';
 import { loadPolicyFile, mistakeText } from '../policy/file.ts';
-import { DEFAULT_STATE, localTarget, withAccessOptions, type TargetOptions } from '../target/target.ts';
+import type { TargetOptions } from '../target/options.ts';
+import { localTarget } from '../target/target.ts';
 import { roundSummary, synced, syncedLines, type Synced } from '../sync/report.ts';
 import { watch } from '../sync/watch.ts';
 
@@ -74,7 +75,7 @@ function newsPrinter(): (time: string, clusters: Synced[]) => void {
   };
 }
 
-async function sync(options: SyncOptions): Promise<void> {
+export async function sync(options: SyncOptions): Promise<void> {
   const published: Alert[] = [];
   const collect = async (alert: Alert): Promise<void> => void published.push(alert);
   const { ports } = localTarget(options, options.json ? collect : showAlert);
@@ -108,18 +109,4 @@ async function sync(options: SyncOptions): Promise<void> {
   if (options.json) printJson(roundOf(clusters));
   else print(...clusters.flatMap(syncedLines), roundSummary(clusters));
   if (clusters.some(({ error }) => error !== undefined)) process.exitCode = 1;
-}
-
-export function addSync(program: Command): void {
-  const command = program
-    .command('sync')
-    .summary('run the service here, once or with --watch, with no stack')
-    .description('Patches Rancher as the policy asks, and prints the alerts. Exit status: 1 if any cluster failed.')
-    .option('--state <file>', 'where agreed values and history are kept', DEFAULT_STATE)
-    .option('--watch', 'keep going until interrupted; the policy file is read again each round')
-    .addOption(new Option('--dry-run', 'write nothing, to Rancher or the state file').conflicts('watch'));
-  withAccessOptions(command)
-    .option('--json', 'print JSON; with --watch, one line a round')
-    .addHelpText('after', examples('sync --policy policy.yaml --dry-run', 'sync --policy policy.yaml --watch'))
-    .action(sync);
 }

@@ -1,14 +1,11 @@
-import { Option, type Command } from 'commander';
 import type { Clock } from '../../clock.ts';
 import { plain } from '../../text.ts';
 import { openAnyTarget } from '../target/any.ts';
-import { duration } from '../duration.ts';
-import { examples, print, printJson, warn } from '../output.ts';
-import { withAccessOptions, withStackOptions, withStateOption, type TargetOptions } from '../target/target.ts';
+import { CALM_LOOKS } from '../constants.ts';
+import { print, printJson, warn } from '../output.ts';
+import type { TargetOptions } from '../target/options.ts';
 import { Watcher } from '../wait/watcher.ts';
 
-/** Rancher reads ready for a moment before it starts on a change, so one look proves little. */
-const CALM_LOOKS = 3;
 const MAX_REASONS = 20;
 
 interface WaitOptions extends TargetOptions {
@@ -42,7 +39,7 @@ async function untilCalm(watcher: Watcher, { timeout, interval }: WaitOptions, c
   }
 }
 
-async function wait(cluster: string, options: WaitOptions): Promise<void> {
+export async function wait(cluster: string, options: WaitOptions): Promise<void> {
   const { ports } = await openAnyTarget(options);
   const started = ports.clock.now();
   const watcher = new Watcher(cluster, ports);
@@ -56,23 +53,4 @@ async function wait(cluster: string, options: WaitOptions): Promise<void> {
   }
   if (options.json) printJson({ id, name, ready, seconds, waitingFor });
   else if (ready) print(plain(`${name} (${id}) is ready: Rancher rests, AWS is idle and the two agree.`));
-}
-
-export function addWait(program: Command): void {
-  const time = (flags: string, help: string, fallback: string): Option =>
-    new Option(flags, help).argParser(duration).default(duration(fallback), fallback);
-  const command = program
-    .command('wait')
-    .summary('wait until Rancher is ready, AWS is idle and the two agree')
-    .description(
-      `Returns when Rancher is ready, AWS is idle and the two agree, at ${CALM_LOOKS} looks in a row. It writes ` +
-        'nothing, and needs no stack if you give it access to Rancher. The exit status is 2 on a time-out.',
-    )
-    .argument('<cluster>', 'its name or Rancher id')
-    .addOption(time('--timeout <time>', 'when to give up', '30m'))
-    .addOption(time('--interval <time>', 'the time between looks', '10s'))
-    .option('--json', 'print JSON');
-  withAccessOptions(withStateOption(withStackOptions(command)))
-    .addHelpText('after', examples('wait prod --timeout 30m', 'wait c-abcde --kubeconfig local.yaml'))
-    .action(wait);
 }

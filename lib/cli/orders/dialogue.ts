@@ -1,12 +1,11 @@
 /** What `resolve` and `undo` share: show, ask, do, tell. */
-import type { Command } from 'commander';
 import type { Look } from '../../sync/look.ts';
 import type { Ports } from '../../sync/ports.ts';
 import { command, plain } from '../../text.ts';
 import { confirm } from '../confirm.ts';
 import { print, printJson, progress, warn } from '../output.ts';
 import { loadPolicyFile } from '../policy/file.ts';
-import { withAccessOptions, withStackOptions, withStateOption, type TargetOptions } from '../target/target.ts';
+import type { TargetOptions } from '../target/options.ts';
 import { carryOut, propose } from './carry-out.ts';
 import type { Wish } from './choose.ts';
 import { previewLines } from './preview.ts';
@@ -15,14 +14,6 @@ export interface OrderOptions extends TargetOptions {
   yes?: boolean;
   dryRun?: boolean;
   json?: boolean;
-}
-
-export function withOrderOptions(subcommand: Command): Command {
-  subcommand
-    .option('-y, --yes', 'do not ask first')
-    .option('--dry-run', 'show what Rancher would do, and write nothing')
-    .option('--json', 'print JSON');
-  return withAccessOptions(withStateOption(withStackOptions(subcommand)));
 }
 
 export async function runOrders(

@@ -10,9 +10,12 @@ import type { Store } from '../../store/store.ts';
 import { plain } from '../../text.ts';
 import { findCluster } from '../find-cluster.ts';
 import { inspectFiles, inspectLive, previewRound } from '../inspect.ts';
-import { colors, print, printJson, showAlert, warn } from '../output.ts';
+import { colors, print, printJson, warn } from '../output.ts';
+import { showAlert } from '../show-alert.ts';
 import { loadPolicyFile } from './file.ts';
-import { DEFAULT_STATE, localTarget, openTarget, type TargetOptions } from '../target/target.ts';
+import { DEFAULT_STATE } from '../constants.ts';
+import type { TargetOptions } from '../target/options.ts';
+import { localTarget, openTarget } from '../target/target.ts';
 import { seenInPlan, seenInStore, type Seen } from './seen.ts';
 
 interface ExplainOptions extends TargetOptions {

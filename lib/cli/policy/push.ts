@@ -11,7 +11,8 @@ import { refuseOwnAccess } from '../target/any.ts';
 import { confirm } from '../confirm.ts';
 import { print, printJson, warn } from '../output.ts';
 import { loadPolicyFile, mistakeText, readPolicyText } from './file.ts';
-import { findStack, type TargetOptions } from '../target/target.ts';
+import type { TargetOptions } from '../target/options.ts';
+import { findStack } from '../target/stack.ts';
 import { PolicyParameter, type Tier } from './parameter.ts';
 import { seenInStore } from './seen.ts';
 

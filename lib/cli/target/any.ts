@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { UsageError } from '../../errors.ts';
 import type { Settings } from '../../settings.ts';
-import { showAlert } from '../output.ts';
-import { DEFAULT_STATE, localTarget, openTarget, type Target, type TargetOptions } from './target.ts';
+import { showAlert } from '../show-alert.ts';
+import { DEFAULT_STATE } from '../constants.ts';
+import type { TargetOptions } from './options.ts';
+import { localTarget, openTarget, type Target } from './target.ts';
 
 /** A stack has its own policy and its own way to Rancher, so an option for either would be without effect. */
 export function refuseOwnAccess({ stack }: Settings, { policy, kubeconfig, context, iamGuard }: TargetOptions): void {

@@ -1,7 +1,7 @@
 /** Without a stack, a printed command carries the options that lead it to the same state file and the same Rancher. */
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { TargetOptions } from './target.ts';
+import type { TargetOptions } from './options.ts';
 
 /** What came through a pipe cannot be read again. */
 function lastingPath(path: string | undefined): string | undefined {

@@ -1,5 +1,4 @@
 import { userInfo } from 'node:os';
-import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { CLIENT_DEFAULTS } from '../../aws/client.ts';
 import type { Target } from './target.ts';
 
@@ -15,6 +14,7 @@ function systemUser(): string {
 /** Who runs the command, for the record: the AWS identity with a stack, and otherwise the system's user. */
 export async function who({ settings }: Target): Promise<string> {
   if (!settings) return systemUser();
+  const { GetCallerIdentityCommand, STSClient } = await import('@aws-sdk/client-sts');
   const sts = new STSClient({ ...CLIENT_DEFAULTS, region: settings.region });
   return (await sts.send(new GetCallerIdentityCommand({}))).Arn ?? systemUser();
 }

@@ -1,0 +1,9 @@
+/** What both a command and its help need. */
+export const DEFAULT_STACK = 'DriftSync';
+export const DEFAULT_STATE = 'drift-sync.state.json';
+
+/** Rancher reads ready for a moment before it starts on a change, so one look proves little. */
+export const CALM_LOOKS = 3;
+
+export const RANCHER_GOES_ON =
+  'Rancher itself is not paused: it can undo changes made in AWS, and we will only alert about it.';

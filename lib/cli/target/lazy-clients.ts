@@ -1,0 +1,41 @@
+/** Clients that load and connect on first use, as some commands need only the state file. */
+import { OWN_ACCOUNT, type AwsAccess, type AwsApi } from '../../aws/api.ts';
+import type { SdkOptions } from '../../aws/sdk.ts';
+import type { RancherClient } from '../../rancher/client.ts';
+import type { TargetOptions } from './options.ts';
+
+export function lazyRancher(options: TargetOptions): RancherClient {
+  let connection: Promise<RancherClient> | undefined;
+  const client = (): Promise<RancherClient> =>
+    (connection ??= import('./own-rancher.ts').then(({ ownRancher }) => ownRancher(options)));
+  return {
+    listClusters: async (token) => (await client()).listClusters(token),
+    getCluster: async (id) => (await client()).getCluster(id),
+    patchCluster: async (id, patch, more) => (await client()).patchCluster(id, patch, more),
+    serverVersion: async () => options.rancherVersion ?? (await client()).serverVersion(),
+    tokenExpiry: async () => (await client()).tokenExpiry(),
+    getObject: async (path) => (await client()).getObject(path),
+  };
+}
+
+export function lazyAws(options: Omit<SdkOptions, 'members'>): AwsAccess {
+  let access: Promise<AwsAccess> | undefined;
+  return {
+    accounts: [OWN_ACCOUNT],
+    api(account, region) {
+      const api = async (): Promise<AwsApi> => {
+        access ??= import('../../aws/sdk.ts').then(({ sdkAccess }) => sdkAccess(options));
+        return (await access).api(account, region);
+      };
+      return {
+        describeCluster: async (...args) => (await api()).describeCluster(...args),
+        listNodegroups: async (...args) => (await api()).listNodegroups(...args),
+        describeNodegroup: async (...args) => (await api()).describeNodegroup(...args),
+        listUpdates: async (...args) => (await api()).listUpdates(...args),
+        describeUpdate: async (...args) => (await api()).describeUpdate(...args),
+        describeEbsAddon: async (...args) => (await api()).describeEbsAddon(...args),
+        describeTemplateVersion: async (...args) => (await api()).describeTemplateVersion(...args),
+      };
+    },
+  };
+}

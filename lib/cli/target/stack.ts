@@ -1,0 +1,21 @@
+/** A deployed stack, found through its outputs. */
+import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
+import { CLIENT_DEFAULTS } from '../../aws/client.ts';
+import { messageOf, UsageError } from '../../errors.ts';
+import { parseSettings, type Settings } from '../../settings.ts';
+import { DEFAULT_STACK } from '../constants.ts';
+import type { TargetOptions } from './options.ts';
+
+export async function findStack({ stack = DEFAULT_STACK, region }: TargetOptions): Promise<Settings> {
+  const client = new CloudFormationClient({ ...CLIENT_DEFAULTS, region });
+  const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: stack })).catch((error: unknown) => {
+    const advice = 'Check --stack, --region and your AWS credentials, or give --state FILE to work without a stack.';
+    throw new UsageError(`Cannot find the stack ${stack}: ${messageOf(error)}. ${advice}`);
+  });
+  const [found, ...more] = (Stacks?.[0]?.Outputs ?? []).filter((output) =>
+    output.OutputValue?.includes('"driftSync":1'),
+  );
+  if (!found) throw new UsageError(`The stack ${stack} holds no drift-sync deployment. Check --stack.`);
+  if (more.length > 0) throw new UsageError(`The stack ${stack} holds several deployments. Give each its own stack.`);
+  return parseSettings(found.OutputValue);
+}

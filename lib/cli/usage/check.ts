@@ -1,0 +1,32 @@
+import { Option, type Command } from 'commander';
+import { examples } from './examples.ts';
+import { onDemand } from './on-demand.ts';
+import { withAccessOptions } from './options.ts';
+
+export function addCheck(program: Command): void {
+  const command = program
+    .command('check')
+    .summary('show what has drifted and what Rancher will do; writes nothing')
+    .description('Compares Rancher with AWS and writes nothing. Exit status: 0 no drift, 2 drift, 1 error.')
+    .argument('[clusters...]', 'only these, by name or Rancher id; put them before --from')
+    .addOption(
+      new Option('--from <files...>', 'saved output of kubectl and aws, in place of the live systems').conflicts(
+        'iamGuard',
+      ),
+    )
+    .addOption(new Option('--stack <name>', "use this deployment's access and policy").conflicts('from'))
+    .option('--region <region>', "the stack's region");
+  withAccessOptions(command)
+    .option('--json', 'print JSON')
+    .addOption(new Option('--markdown', 'print a pull request comment').conflicts('json'))
+    .option('--html <file>', 'also write a page')
+    .addHelpText(
+      'after',
+      examples(
+        'check --kubeconfig local.yaml --policy policy.yaml',
+        'check prod --stack DriftSync --html report.html',
+        'check --from cluster.yaml describe-cluster.json describe-nodegroup.json',
+      ),
+    )
+    .action(onDemand(() => import('../commands/check.ts'), 'check'));
+}

@@ -1,0 +1,26 @@
+import { Option, type Command } from 'commander';
+import { examples } from './examples.ts';
+import { onDemand } from './on-demand.ts';
+import { withAccessOptions, withStackOptions, withStateOption } from './options.ts';
+
+export function addDoctor(program: Command): void {
+  const command = program
+    .command('doctor')
+    .summary('check the access to Rancher and AWS, the policy, alerts and guards')
+    .description(
+      'Checks a stack, a state file or just your access to Rancher, and gives the fix for each failure. ' +
+        'The exit status is 2 if a check fails.',
+    )
+    .option('--repair', 'mend stale managedFields, keeping their owners')
+    .option('--test-alert', 'also send a test alert')
+    .addOption(
+      new Option('--leaving', 'list what removing the service would leave behind').conflicts(['repair', 'testAlert']),
+    )
+    .option('--json', 'print JSON');
+  withAccessOptions(withStateOption(withStackOptions(command)))
+    .addHelpText(
+      'after',
+      examples('doctor --test-alert', 'doctor --kubeconfig local.yaml --repair', 'doctor --leaving'),
+    )
+    .action(onDemand(() => import('../commands/doctor.ts'), 'doctor'));
+}

@@ -1,0 +1,55 @@
+/** The options that several commands share. */
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { DEFAULT_STACK, DEFAULT_STATE } from '../constants.ts';
+
+export function withStackOptions(command: Command): Command {
+  return command
+    .option('--stack <name>', `the deployed stack (default: ${DEFAULT_STACK})`)
+    .option('--region <region>', "the stack's region (default: that of your AWS profile)");
+}
+
+export function withStateOption(command: Command): Command {
+  const help = `the state file of \`drift-sync sync\` (default: ${DEFAULT_STATE}, if it exists)`;
+  return command.addOption(new Option('--state <file>', help).conflicts('stack'));
+}
+
+function rancherVersion(text: string): string {
+  if (/^v?2\.\d+([.-][\w.+-]+)?$/i.test(text.trim())) return text.trim();
+  throw new InvalidArgumentError("Give Rancher's version, such as 2.8 or v2.13.1.");
+}
+
+function carriedOptions(): Option[] {
+  return [
+    new Option('--rancher-url <url>', "Rancher's address").env('RANCHER_URL'),
+    new Option('--rancher-ca <file>', 'the certificate of a private CA'),
+    new Option('--kubeconfig <file>', "a kubeconfig for Rancher's management cluster (default: the usual one)"),
+    new Option('--context <name>', 'the context in it'),
+    new Option('--rancher-version <version>', "Rancher's version, such as 2.8 (default: ask Rancher)").argParser(
+      rancherVersion,
+    ),
+    new Option('--iam-guard', "the policy's IAM guard is attached to Rancher's credential"),
+  ];
+}
+
+/** How to reach Rancher, and under which policy, when there is no stack. */
+export function withAccessOptions(command: Command): Command {
+  command.option('--policy <file>', 'the policy file');
+  for (const option of carriedOptions()) command.addOption(option);
+  return command.addOption(
+    new Option('--rancher-token <token>', 'an API token; prefer the variable').env('RANCHER_TOKEN'),
+  );
+}
+
+/** For a command that does not call Rancher. It takes what printed commands carry, and passes it on to those it prints. */
+export function withStoreOptions(command: Command): Command {
+  for (const option of carriedOptions()) command.addOption(option.hideHelp());
+  return withStateOption(withStackOptions(command));
+}
+
+export function withOrderOptions(subcommand: Command): Command {
+  subcommand
+    .option('-y, --yes', 'do not ask first')
+    .option('--dry-run', 'show what Rancher would do, and write nothing')
+    .option('--json', 'print JSON');
+  return withAccessOptions(withStateOption(withStackOptions(subcommand)));
+}
