@@ -5,6 +5,7 @@ import { UsageError } from '../lib/errors.ts';
 import { plain } from '../lib/text.ts';
 import { guardProblems } from './iam-guard.ts';
 import { ACCOUNT_PATTERN, NAME_PATTERN, REGION_PATTERN } from './names.ts';
+import { MAX_ROUTINE_MINUTES } from '../lib/settings.ts';
 import type { DriftSyncMemberProps, DriftSyncProps } from './props.ts';
 
 /** What Lambda's 4 KB environment leaves for the settings' lists. */
@@ -54,6 +55,7 @@ const hubSchema = z
     historyDays: z.int().min(1),
     logRetention: z.enum(RetentionDays),
     readsPerSecond: z.int().refine((rate) => rate === 0 || rate >= 10, 'expected 10 or more, or 0 for no limit'),
+    routineMinutes: z.int().min(1).max(MAX_ROUTINE_MINUTES),
     sweepConcurrency: z.int().min(2).max(1000),
   } satisfies Record<keyof DriftSyncProps, z.ZodType>)
   .partial();

@@ -59,6 +59,7 @@ const KEYS = {
   historyDays: number,
   logRetention: number,
   readsPerSecond: number,
+  routineMinutes: number,
   sweepConcurrency: number,
 };
 
@@ -134,6 +135,7 @@ export function propsFrom(stack: Stack, context: Context): DriftSyncProps {
     historyDays: context.historyDays,
     logRetention: context.logRetention,
     readsPerSecond: context.readsPerSecond,
+    routineMinutes: context.routineMinutes,
     sweepConcurrency: context.sweepConcurrency,
   };
 }

@@ -2,7 +2,7 @@ import { Stack } from 'aws-cdk-lib';
 import type { IRole } from 'aws-cdk-lib/aws-iam';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import type { Settings } from '../lib/settings.ts';
+import { DEFAULT_READS_PER_SECOND, type Settings } from '../lib/settings.ts';
 import { hubProblems, refuse } from './check-props.ts';
 import { Functions } from './functions.ts';
 import { IamGuard } from './iam-guard.ts';
@@ -13,6 +13,7 @@ import { addOutputs } from './outputs.ts';
 import type { DriftSyncProps } from './props.ts';
 import { Queues } from './queues.ts';
 import { rancherAccess } from './rancher-access.ts';
+import { DEFAULT_SWEEP_CONCURRENCY } from './sizes.ts';
 import { State } from './state.ts';
 import { Topics } from './topics.ts';
 import { Triggers } from './triggers.ts';
@@ -38,6 +39,7 @@ export class DriftSync extends Construct {
     const rancher = rancherAccess(this, name, props);
     const guard = props.iamGuard && new IamGuard(this, name, props.iamGuard);
     const accounts = [...new Set(props.memberAccounts)].filter((account) => account !== hub.account);
+    const { readsPerSecond = DEFAULT_READS_PER_SECOND, sweepConcurrency = DEFAULT_SWEEP_CONCURRENCY } = props;
 
     const settings: Settings = {
       driftSync: 1,
@@ -54,7 +56,9 @@ export class DriftSync extends Construct {
         accounts.length > 0 ? { accounts, roleName: readerRoleName(hub), externalId: externalId(hub) } : undefined,
       iamGuard: guard?.settings,
       historyDays: props.historyDays ?? 90,
-      readsPerSecond: props.readsPerSecond ?? 50,
+      readsPerSecond,
+      mostReadsPerSecond: readsPerSecond * sweepConcurrency,
+      routineMinutes: props.routineMinutes,
     };
 
     const functions = new Functions(this, settings, queues, rancher, props);

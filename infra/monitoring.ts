@@ -97,7 +97,10 @@ export class Monitoring extends Construct {
         [new cloudwatch.AlarmStatusWidget({ title: 'Alarms', alarms, width: 24 })],
         [
           graph('Sweeps completed', [own(METRICS.sweeps)]),
-          graph('Patches and failed passes', [own(METRICS.patches), own(METRICS.failedPasses)]),
+          graph(
+            'Patches, failed passes and looks put off',
+            [METRICS.patches, METRICS.failedPasses, METRICS.looksPutOff].map((name) => own(name)),
+          ),
           graph('Oldest message (seconds)', [age('sweep'), age('urgent'), age('followUp')]),
         ],
         [

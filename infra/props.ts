@@ -73,10 +73,18 @@ export interface DriftSyncProps {
 
   /**
    * The most EKS reads that one worker makes in a second, per account and region: 10 or more. EC2 reads are held to 10.
-   * 0 sets no limit on either.
+   * All workers together share a budget that finds AWS's limit by itself, up to this times `sweepConcurrency`.
+   * 0 sets no limit, and turns the budget off.
    * @default 50
    */
   readonly readsPerSecond?: number;
+
+  /**
+   * The minutes between two routine looks at a cluster, from 1 to 60. One in which Rancher enforces nothing gets a tenth
+   * as many. Above 1, it takes CloudTrail's events to catch a short update in time.
+   * @default 1
+   */
+  readonly routineMinutes?: number;
 
   /**
    * The most workers that take routine looks at once. Events and follow-ups have workers of their own.

@@ -6,12 +6,9 @@ import { messageOf } from '../lib/errors.ts';
 import { deploymentPorts } from '../lib/service/deployment.ts';
 import type { Job } from '../lib/service/queue.ts';
 import { work } from '../lib/service/work.ts';
-import { METRICS } from '../lib/settings.ts';
+import { CLOSING_SECONDS, METRICS } from '../lib/settings.ts';
 import type { PassResult } from '../lib/sync/pass.ts';
 import { countMetric, handlerOf, logger, queue, settings } from './runtime.ts';
-
-/** Reads end this long before Lambda's time-out, which leaves room for a call to Rancher that has begun, and a record. */
-const CLOSING_TIME = 12_000;
 
 let turn: Turn | undefined;
 const ports = deploymentPorts(settings, () => turn);
@@ -27,7 +24,7 @@ function jobOf({ body }: SQSRecord): Job | undefined {
 
 async function takeTurn(jobs: Job[], urgent: boolean, context: Context): Promise<PassResult[]> {
   const end = new AbortController();
-  const timer = setTimeout(() => end.abort(), context.getRemainingTimeInMillis() - CLOSING_TIME);
+  const timer = setTimeout(() => end.abort(), context.getRemainingTimeInMillis() - CLOSING_SECONDS * 1000);
   setMaxListeners(0, end.signal);
   turn = { urgent, timeUp: end.signal };
   try {
@@ -59,6 +56,7 @@ export const handler = handlerOf(async ({ Records }: SQSEvent, context): Promise
       logger.info('Acted', { cluster: id, patched, alerts: alerts.map((one) => one.id) });
   }
   countMetric(METRICS.failedPasses, failures.length);
+  countMetric(METRICS.looksPutOff, results.filter(({ putOff }) => putOff).length);
   countMetric(METRICS.patches, results.filter(({ patched }) => patched).length);
   // What is not a job ends up in the dead-letter queue, where an alarm shows it.
   return {

@@ -8,7 +8,7 @@ const ports = deploymentPorts(settings);
 const spread = settings.readsPerSecond > 0 ? SPREAD_SECONDS * 1000 : 0;
 
 export const handler = handlerOf(async () => {
-  const clusters = await sweep(ports, queue, { spread });
+  const clusters = await sweep(ports, queue, { spread, routineMinutes: settings.routineMinutes });
   countMetric(METRICS.sweeps, 1);
   return { clusters };
 });

@@ -6,10 +6,13 @@ export class UsageError extends Error {
 /** A call to an outside system failed. A `passing` fault is retried, and reported only if it lasts. */
 export class OutsideError extends Error {
   readonly passing: boolean;
+  /** Names what has failed, if other clusters depend on it too: "account 111122223333". */
+  readonly sharedBy: string | undefined;
 
-  constructor(message: string, options: { passing: boolean; cause?: unknown }) {
+  constructor(message: string, options: { passing: boolean; cause?: unknown; sharedBy?: string }) {
     super(message, { cause: options.cause });
     this.passing = options.passing;
+    this.sharedBy = options.sharedBy;
   }
 }
 
@@ -19,7 +22,7 @@ export class RancherError extends OutsideError {
   readonly refused: boolean;
 
   constructor(message: string, options: { passing: boolean; refused: boolean; cause?: unknown }) {
-    super(message, options);
+    super(message, { ...options, sharedBy: 'Rancher' });
     this.refused = options.refused;
   }
 }
@@ -37,12 +40,34 @@ export class AwsReadError extends OutsideError {
   override readonly name: string = 'AwsReadError';
 }
 
+/** AWS has throttled a read each time that it was tried. */
+export class ThrottledError extends AwsReadError {
+  override readonly name: string = 'ThrottledError';
+}
+
+/** The budget for reads has no room for a look just now. `need` is what the look has to book the next time. */
+export class PutOffError extends OutsideError {
+  override readonly name: string = 'PutOffError';
+  readonly need: { place: { account: string; region: string }; reads: number };
+  /** The look had made some of its reads. */
+  readonly begun: boolean;
+
+  constructor(where: string, need: PutOffError['need'], begun: boolean) {
+    super(`AWS allows too few reads in ${where}, and more urgent clusters go first.`, {
+      passing: true,
+      sharedBy: where,
+    });
+    this.need = need;
+    this.begun = begun;
+  }
+}
+
 /** No account that we can read holds the EKS cluster that a Rancher Cluster names. */
 export class UnknownAccountError extends OutsideError {
   override readonly name: string = 'UnknownAccountError';
 
-  constructor(message: string) {
-    super(message, { passing: false });
+  constructor(message: string, sharedBy?: string) {
+    super(message, { passing: false, sharedBy });
   }
 }
 

@@ -5,11 +5,21 @@ import { UsageError } from './errors.ts';
 export const SETTINGS_VARIABLE = 'DRIFT_SYNC_SETTINGS';
 export const METRICS_NAMESPACE = 'RancherEksDriftSync';
 /** Every metric has one dimension, `service`, whose value is the deployment's name. */
-export const METRICS = { sweeps: 'SweepsCompleted', failedPasses: 'FailedPasses', patches: 'Patches' } as const;
+export const METRICS = {
+  sweeps: 'SweepsCompleted',
+  failedPasses: 'FailedPasses',
+  patches: 'Patches',
+  looksPutOff: 'LooksPutOff',
+} as const;
 /** The delay of the follow-up queue. Rancher's parked operator polls every 30 s. */
 export const FOLLOW_UP_SECONDS = 10;
 /** A large fleet's routine looks are spread over this much of each minute. */
 export const SPREAD_SECONDS = 40;
+
+/** A worker's reads end this long before its time-out: room for a call to Rancher that has begun, and a record. */
+export const CLOSING_SECONDS = 12;
+export const DEFAULT_READS_PER_SECOND = 50;
+export const MAX_ROUTINE_MINUTES = 60;
 
 const settingsSchema = z.object({
   driftSync: z.literal(1),
@@ -38,8 +48,11 @@ const settingsSchema = z.object({
    */
   iamGuard: z.object({ parameter: z.string(), principals: z.array(z.string()) }).optional(),
   historyDays: z.number(),
-  /** EKS reads per second, per worker, account and region. 0 turns pacing off. */
+  /** EKS reads per second, per worker, account and region. 0 turns pacing and the budget off. */
   readsPerSecond: z.number(),
+  /** The most that the workers' shared budget for an account and region may rise to. */
+  mostReadsPerSecond: z.number().optional(),
+  routineMinutes: z.number().optional(),
 });
 
 /** What a deployment tells its functions and, through a stack output, the command. */

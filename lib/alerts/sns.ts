@@ -8,6 +8,8 @@ import { alertText, chatMessage } from './render.ts';
 
 /** SNS takes 256 KiB with the attributes. An alert that it refused would block those behind it for good. */
 const MAX_BYTES = 250_000;
+/** For one alert to all its topics, the SDK's retries included. What fails is sent again by a later look. */
+const TIME_OUT = 4000;
 const MAX_NAME = 256;
 const CUT = 'This alert was too long for SNS, and has been cut.';
 
@@ -72,11 +74,11 @@ export function snsPublisher(
   const { warning, critical } = topics.severityTopics ?? {};
   // An alert that one topic refuses is tried again as a whole, and the other topics should not get it each time.
   const sent = new LRUCache<string, true>({ max: 1000 });
-  const publish = async ({ id, time }: Alert, input: PublishInput): Promise<void> => {
+  const publish = async ({ id, time }: Alert, input: PublishInput, abortSignal: AbortSignal): Promise<void> => {
     const key = `${id} ${time} ${input.TopicArn}`;
     if (sent.has(key)) return;
     try {
-      const { MessageId } = await client.send(new PublishCommand(input));
+      const { MessageId } = await client.send(new PublishCommand(input), { abortSignal });
       if (!MessageId) throw new Error('The reply has no message id.');
       sent.set(key, true);
     } catch (error) {
@@ -91,9 +93,10 @@ export function snsPublisher(
       (levels.includes('critical') || levels.includes('warning')) && warning,
     ];
     const { default: Message } = JSON.parse(input.Message ?? '') as { default: string };
-    await publish(alert, input);
+    const timeUp = AbortSignal.timeout(TIME_OUT);
+    await publish(alert, input, timeUp);
     for (const TopicArn of others) {
-      if (TopicArn) await publish(alert, { ...input, TopicArn, Message, MessageStructure: undefined });
+      if (TopicArn) await publish(alert, { ...input, TopicArn, Message, MessageStructure: undefined }, timeUp);
     }
   };
 }

@@ -15,8 +15,32 @@ export interface AwsApi {
 /** Stands for the account of our own credentials. */
 export const OWN_ACCOUNT = 'own';
 
+/** AWS limits reads by account and region. `account` is a key of `AwsAccess`. */
+export interface Place {
+  account: string;
+  region: string;
+}
+
+export function accountName(account: string): string {
+  return account === OWN_ACCOUNT ? 'our own account' : `account ${account}`;
+}
+
+export function placeName({ account, region }: Place): string {
+  return account === OWN_ACCOUNT ? region : `${region} of account ${account}`;
+}
+
+/** One look's share of the budget for reads. */
+export interface Allowance {
+  /** Comes before each round of reads. Throws PutOffError if the budget has no room for them. */
+  reserve(place: Place, reads: number): Promise<void>;
+  /** Waits until the next read is due. */
+  take(place: Place): Promise<void>;
+  /** AWS has throttled a read. */
+  throttled(place: Place): Promise<void>;
+}
+
 export interface AwsAccess {
   /** Where clusters may be: `OWN_ACCOUNT`, and the ids of member accounts. */
   accounts: string[];
-  api(account: string, region: string): AwsApi;
+  api(account: string, region: string, allowance?: Allowance): AwsApi;
 }

@@ -22,25 +22,32 @@ export const CLIENT_DEFAULTS = {
   },
 };
 
-/** Errors that come with a 4xx, but go away by themselves. */
-const PASSING = /Throttl|TooManyRequests|RequestLimitExceeded|ThroughputExceeded|ExpiredToken|RequestExpired/;
+const THROTTLED = /Throttl|TooManyRequests|RequestLimitExceeded|ThroughputExceeded/;
+/** These come with a 4xx too, but go away by themselves. */
+const EXPIRED = /ExpiredToken|RequestExpired/;
 
 /** Explains an error that the SDK gave up on. */
-export function diagnose(cause: unknown): { detail: string; passing: boolean } {
-  const { name = '', $metadata } = cause as { name?: string; $metadata?: { httpStatusCode?: number } };
+export function diagnose(cause: unknown): { detail: string; passing: boolean; throttled: boolean } {
+  const { name = '', $metadata } = cause as {
+    name?: string;
+    $metadata?: { httpStatusCode?: number; clockSkewCorrected?: boolean };
+  };
   const status = $metadata?.httpStatusCode ?? 0;
   const message = messageOf(cause);
-  const refused = status >= 400 && status < 500 && ![404, 408, 429].includes(status) && !PASSING.test(name);
+  const throttled = status === 429 || THROTTLED.test(name);
+  const mends = throttled || EXPIRED.test(name) || !!$metadata?.clockSkewCorrected;
+  const refused = status >= 400 && status < 500 && ![404, 408].includes(status) && !mends;
   // The parser's own words would quote the reply.
   const unreadable = message.includes('Deserialization error');
   return {
     detail: unreadable ? `HTTP ${status}, with a reply that is not from AWS` : `${name}: ${message}`,
     passing: !refused && name !== 'CredentialsProviderError',
+    throttled,
   };
 }
 
 /** The error for a failed call to one of the deployment's own resources. `action` completes "Cannot ...". */
-export function awsFault(action: string, cause: unknown): OutsideError {
+export function awsFault(action: string, cause: unknown, sharedBy?: string): OutsideError {
   const { detail, passing } = diagnose(cause);
-  return new OutsideError(`Cannot ${action}: ${detail}`, { passing, cause });
+  return new OutsideError(`Cannot ${action}: ${detail}`, { passing, cause, sharedBy });
 }

@@ -1,17 +1,22 @@
 /** Reads one cluster's state: all of it, or an error. */
 import { AwsReadError, messageOf, OutsideError, UnknownAccountError } from '../errors.ts';
-import { livingGroups } from '../plan/aws-view.ts';
+import { isGroupBusy, livingGroups } from '../plan/aws-view.ts';
 import type { Order } from '../plan/context.ts';
 import type { Memory } from '../plan/memory.ts';
 import { templateNeeds } from '../plan/needs.ts';
 import type { AwsState, EksCluster, RancherCluster } from '../plan/types.ts';
 import { endpointKey } from '../rancher/cluster.ts';
-import type { AwsAccess, AwsApi } from './api.ts';
+import type { Allowance, AwsAccess, AwsApi } from './api.ts';
+import { siftUpdates, type PastUpdates, type UpdateChecksums } from './past-updates.ts';
 
 export interface Subject {
   cluster: RancherCluster;
   memory?: Memory;
   orders?: Order[];
+  updateChecksums?: UpdateChecksums;
+  /** The most updates to describe that we have not met before. Without it, all are. */
+  mostUpdates?: number;
+  allowance?: Allowance;
 }
 
 export interface Reading {
@@ -20,14 +25,19 @@ export interface Reading {
   aws: AwsState;
 }
 
+/** Several clusters that no account has are most likely in one that is not yet a member. */
+const MISSING_ACCOUNT = 'an account that we cannot read';
+
 function isSameCluster({ endpoint }: RancherCluster, found: EksCluster | undefined): found is EksCluster {
   return !!found && (!endpoint || endpointKey(endpoint) === endpointKey(found.endpoint ?? ''));
 }
 
 /** `eksConfig` names no account, so each is asked, and the API endpoint tells same-named clusters apart. */
-async function locate(cluster: RancherCluster, access: AwsAccess): Promise<string> {
+async function locate({ cluster, allowance }: Subject, access: AwsAccess): Promise<string> {
   const { name, region, endpoint } = cluster;
-  const replies = await Promise.allSettled(access.accounts.map((one) => access.api(one, region).describeCluster(name)));
+  const replies = await Promise.allSettled(
+    access.accounts.map((one) => access.api(one, region, allowance).describeCluster(name)),
+  );
   const found = replies.map((reply) => (reply.status === 'fulfilled' ? reply.value : undefined));
   const failures: unknown[] = replies.flatMap((reply) => (reply.status === 'rejected' ? [reply.reason] : []));
   const matches = found.filter((one) => isSameCluster(cluster, one));
@@ -40,16 +50,20 @@ async function locate(cluster: RancherCluster, access: AwsAccess): Promise<strin
     );
   }
   if (failures.length > 0) {
-    const passing = failures.some((failure) => failure instanceof OutsideError && failure.passing);
-    const message = messageOf(failures[0]);
-    if (passing || access.accounts.length === 1) throw new AwsReadError(message, { passing, cause: failures[0] });
-    throw new UnknownAccountError(`No account that we can read has the EKS cluster ${name} in ${region}. ${message}`);
+    const passing = failures.find((failure) => failure instanceof OutsideError && failure.passing);
+    const [failure] = failures;
+    if (passing || access.accounts.length === 1) throw passing ?? failure;
+    throw new UnknownAccountError(
+      `No account that we can read has the EKS cluster ${name} in ${region}. ${messageOf(failure)}`,
+      failure instanceof OutsideError ? failure.sharedBy : undefined,
+    );
   }
   const namesake = found.some((one) => one)
     ? ` A cluster of that name exists, but its endpoint is not ${endpoint}.`
     : '';
   throw new UnknownAccountError(
     `No account that we can read has the EKS cluster ${name} in ${region}.${namesake} Add its account as a member, or use its credentials.`,
+    MISSING_ACCOUNT,
   );
 }
 
@@ -62,19 +76,26 @@ async function withTemplates(api: AwsApi, aws: AwsState, { cluster, memory, orde
   return { ...aws, launchTemplateVersions: [...aws.launchTemplateVersions, ...versions.filter((one) => !!one)] };
 }
 
-async function readIn(api: AwsApi, subject: Subject): Promise<AwsState | undefined> {
+function reserve({ cluster, allowance }: Subject, account: string, reads: number): Promise<void> | undefined {
+  return reads > 0 ? allowance?.reserve({ account, region: cluster.region }, reads) : undefined;
+}
+
+async function readIn(api: AwsApi, account: string, subject: Subject): Promise<AwsState | undefined> {
   const { name } = subject.cluster;
   // The groups of the last look are described alongside the listing, which saves a round trip.
   const expected = subject.memory?.aws.nodeGroups?.map((group) => group.nodegroupName) ?? [];
   const describe = (names: string[]): ReturnType<AwsApi['describeNodegroup']>[] =>
     names.map((group) => api.describeNodegroup(name, group));
+  await reserve(subject, account, 2 + expected.length);
   const rest = Promise.all([api.listNodegroups(name), Promise.all(describe(expected))]);
   const [described, listing] = await Promise.allSettled([api.describeCluster(name), rest]);
   if (described.status === 'rejected') throw described.reason;
   if (!isSameCluster(subject.cluster, described.value)) return undefined;
   if (listing.status === 'rejected') throw listing.reason;
   const [listed, known] = listing.value;
-  const groups = [...known, ...(await Promise.all(describe(listed.filter((group) => !expected.includes(group)))))];
+  const added = listed.filter((group) => !expected.includes(group));
+  await reserve(subject, account, added.length);
+  const groups = [...known, ...(await Promise.all(describe(added)))];
   const nodegroups = groups.filter((group) => !!group).sort((a, b) => (a.nodegroupName < b.nodegroupName ? -1 : 1));
   const vanished = listed.find((group) => !nodegroups.some((one) => one.nodegroupName === group));
   if (vanished) throw new AwsReadError(`The node group ${vanished} was listed, and then not found.`, { passing: true });
@@ -87,11 +108,11 @@ export async function readState(access: AwsAccess, subject: Subject, account?: s
   const [only, ...more] = access.accounts;
   const likely = account && access.accounts.includes(account) ? account : more.length === 0 ? only : undefined;
   const inAccount = async (one: string): Promise<Reading | undefined> => {
-    const api = access.api(one, region);
-    const aws = await readIn(api, subject);
+    const api = access.api(one, region, subject.allowance);
+    const aws = await readIn(api, one, subject);
     return aws && { account: one, api, aws };
   };
-  const reading = (likely && (await inAccount(likely))) || (await inAccount(await locate(subject.cluster, access)));
+  const reading = (likely && (await inAccount(likely))) || (await inAccount(await locate(subject, access)));
   if (!reading) throw new AwsReadError(`The EKS cluster ${name} was found, and then not found.`, { passing: true });
   return reading;
 }
@@ -103,18 +124,26 @@ export async function readAddons(api: AwsApi, { name, config }: RancherCluster):
 }
 
 /** Adds what a write also needs: the updates that have not been read to their end, and the EBS add-on. */
-export async function readCloser({ api, aws }: Reading, subject: Subject): Promise<AwsState> {
-  const { name } = subject.cluster;
-  const finished = new Set(subject.memory?.updates.finished);
-  const updatesOf = async (nodeGroup?: string): Promise<NonNullable<AwsState['updates']>> => {
-    const ids = (await api.listUpdates(name, nodeGroup)).filter((id) => !finished.has(id));
-    return Promise.all(ids.map((id) => api.describeUpdate(name, nodeGroup, id)));
-  };
-  const [addons, ...updates] = await Promise.all([
-    readAddons(api, subject.cluster),
-    updatesOf(),
-    ...livingGroups(aws).map((group) => updatesOf(group.nodegroupName)),
+export async function readCloser(
+  { api, account, aws }: Reading,
+  subject: Subject,
+): Promise<{ aws: AwsState; past: PastUpdates }> {
+  const { cluster, memory, updateChecksums: checksums, mostUpdates: most = Infinity } = subject;
+  const owners = ['', ...livingGroups(aws).map((group) => group.nodegroupName)];
+  await reserve(subject, account, owners.length);
+  const [addons, lists] = await Promise.all([
+    readAddons(api, cluster),
+    Promise.all(owners.map(async (owner) => [owner, await api.listUpdates(cluster.name, owner || undefined)] as const)),
   ]);
 
-  return withTemplates(api, { ...aws, updates: updates.flat(), addons }, subject);
+  const busy = aws.nodegroups.filter(isGroupBusy).map((group) => group.nodegroupName);
+  if (aws.cluster.status === 'UPDATING') busy.push('');
+  const known = { finished: [], active: [], ...memory?.updates, checksums };
+  const { unread, past } = siftUpdates(new Map(lists), known, { most, busy });
+  const wanted = [...unread].flatMap(([owner, ids]) => ids.map((id) => ({ owner, id })));
+  await reserve(subject, account, wanted.length);
+  const updates = await Promise.all(
+    wanted.map(({ owner, id }) => api.describeUpdate(cluster.name, owner || undefined, id)),
+  );
+  return { aws: await withTemplates(api, { ...aws, updates, addons }, subject), past };
 }

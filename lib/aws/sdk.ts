@@ -1,5 +1,9 @@
-/** `AwsApi` on the AWS SDK, which retries throttling and time-outs with jitter. */
-import type { EC2Client } from '@aws-sdk/client-ec2';
+/** `AwsApi` on the AWS SDK. */
+import type {
+  DescribeLaunchTemplateVersionsCommandInput,
+  DescribeLaunchTemplateVersionsResult,
+  EC2Client,
+} from '@aws-sdk/client-ec2';
 import {
   DescribeAddonCommand,
   DescribeClusterCommand,
@@ -12,16 +16,25 @@ import {
 } from '@aws-sdk/client-eks';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { AwsReadError, MalformedError } from '../errors.ts';
+import { systemClock, type Clock } from '../clock.ts';
+import { MalformedError } from '../errors.ts';
 import { EBS_ADDON } from '../plan/aws-view.ts';
 import type { EksUpdate, TemplateVersion } from '../plan/types.ts';
-import { OWN_ACCOUNT, type AwsAccess, type AwsApi } from './api.ts';
-import { CLIENT_DEFAULTS, diagnose } from './client.ts';
+import { OWN_ACCOUNT, type Allowance, type AwsAccess, type AwsApi, type Place } from './api.ts';
+import { callAws } from './call.ts';
+import { CLIENT_DEFAULTS } from './client.ts';
 import { memberCredentials, type Members } from './members.ts';
 import { pace, type Paced, type Turn } from './pace.ts';
 import { parseEksAddon, parseEksCluster, parseEksGroup, parseEksUpdate, parseTemplateVersion } from './shapes.ts';
 
 type Credentials = EKSClientConfig['credentials'];
+
+export interface Clients {
+  eks: Pick<EKSClient, 'send'>;
+  describeTemplateVersions: (
+    input: DescribeLaunchTemplateVersionsCommandInput,
+  ) => Promise<DescribeLaunchTemplateVersionsResult>;
+}
 
 export interface SdkOptions {
   members?: Members;
@@ -31,6 +44,9 @@ export interface SdkOptions {
   turn?: () => Turn | undefined;
   /** For the demo and for tests; otherwise the SDK's usual settings apply. */
   override?: { endpoint: string; credentials: Credentials };
+  /** For the simulation, which has a clock of its own and no HTTP. */
+  clock?: Clock;
+  clients?: (place: Place) => Clients;
 }
 
 /** What never changes once it has been read. */
@@ -46,10 +62,6 @@ const EC2_READS_PER_SECOND = 10;
 const UPDATE_READS_AT_ONCE = 10;
 const FINISHED = new Set(['Successful', 'Failed', 'Cancelled']);
 const TEMPLATE_GONE = /^InvalidLaunchTemplate(Id|Name)\.(NotFound|VersionNotFound|Malformed|NotFoundException)$/;
-const OUT_OF_TIME = {
-  detail: 'the worker ran out of time. AWS is slow, or the reads need a higher readsPerSecond',
-  passing: true,
-};
 
 async function allPages(fetch: (token?: string) => Promise<{ items?: string[]; next?: string }>): Promise<string[]> {
   const all: string[] = [];
@@ -70,32 +82,38 @@ function unlessGone<T>(reply: Promise<T>, gone = /^ResourceNotFoundException$/):
   });
 }
 
+function sdkClients({ region }: Place, credentials: Credentials, { override }: SdkOptions): Clients {
+  const config = { ...CLIENT_DEFAULTS, maxAttempts: 1, region, credentials, ...override };
+  let ec2: EC2Client | undefined;
+  return {
+    eks: new EKSClient(config),
+    async describeTemplateVersions(input) {
+      // The largest client by far, and a cluster at rest on its own templates never needs it.
+      const { EC2Client, DescribeLaunchTemplateVersionsCommand } = await import('./ec2.ts');
+      return (ec2 ??= new EC2Client(config)).send(new DescribeLaunchTemplateVersionsCommand(input));
+    },
+  };
+}
+
+/** What a worker keeps for each account and region. */
+interface Connection extends Clients {
+  place: Place;
+  paces: Record<'eks' | 'ec2', Paced>;
+  updateReads: LRUCache<string, LimitFunction>;
+}
+
 function sdkApi(
-  account: string,
-  region: string,
-  credentials: Credentials,
+  { place, eks, describeTemplateVersions, paces, updateReads }: Connection,
+  allowance: Allowance | undefined,
   options: SdkOptions,
   { templates, finishedUpdates }: Caches,
 ): AwsApi {
-  const { readsPerSecond, override } = options;
-  const config = { ...CLIENT_DEFAULTS, region, credentials, ...override };
-  const eks = new EKSClient(config);
-  let ec2: EC2Client | undefined;
-  const where = account === OWN_ACCOUNT ? region : `${region} of account ${account}`;
-  const updateReads = new LRUCache<string, LimitFunction>({ max: 50, memoMethod: () => pLimit(UPDATE_READS_AT_ONCE) });
-
-  const caller =
-    (paced: Paced) =>
-    async <T>(name: string, send: () => Promise<T>, turn = options.turn?.()): Promise<T> => {
-      try {
-        return await paced(send, turn);
-      } catch (cause) {
-        const { detail, passing } = turn?.timeUp.aborted ? OUT_OF_TIME : diagnose(cause);
-        throw new AwsReadError(`${name} failed in ${where}: ${detail}`, { passing, cause });
-      }
-    };
-  const callEks = caller(pace(readsPerSecond));
-  const callEc2 = caller(pace(Math.min(readsPerSecond, EC2_READS_PER_SECOND)));
+  const { account, region } = place;
+  const { clock = systemClock } = options;
+  const callEks = <T>(operation: string, send: () => Promise<T>, turn = options.turn?.()): Promise<T> =>
+    callAws(operation, send, { place, clock, paced: paces.eks, allowance, turn });
+  const callEc2 = <T>(operation: string, send: () => Promise<T>): Promise<T> =>
+    callAws(operation, send, { place, clock, paced: paces.ec2, allowance, turn: options.turn?.() });
 
   return {
     async describeCluster(name) {
@@ -142,12 +160,9 @@ function sdkApi(
       const key = `${account}/${region}/${id}/${version}`;
       const cached = recheck ? undefined : templates.get(key);
       if (cached) return cached;
-      // The largest client by far, and a cluster at rest on its own templates never needs it.
-      const { EC2Client, DescribeLaunchTemplateVersionsCommand } = await import('./ec2.ts');
-      const client = (ec2 ??= new EC2Client(config));
-      const command = new DescribeLaunchTemplateVersionsCommand({ LaunchTemplateId: id, Versions: [String(version)] });
+      const input = { LaunchTemplateId: id, Versions: [String(version)] };
       const reply = await unlessGone(
-        callEc2('DescribeLaunchTemplateVersions', () => client.send(command)),
+        callEc2('DescribeLaunchTemplateVersions', () => describeTemplateVersions(input)),
         TEMPLATE_GONE,
       );
       if (reply && !reply.LaunchTemplateVersions)
@@ -162,21 +177,27 @@ function sdkApi(
 }
 
 export function sdkAccess(options: SdkOptions): AwsAccess {
-  const { members } = options;
+  const { members, readsPerSecond, clock } = options;
   const credentials = new Map(members?.accounts.map((account) => [account, memberCredentials(account, members)]));
-  const apis = new Map<string, AwsApi>();
+  const connections = new Map<string, Connection>();
   const sizeCalculation = (value: object): number => JSON.stringify(value).length;
   const caches: Caches = {
     templates: new LRUCache<string, TemplateVersion>({ maxSize: 32 * 2 ** 20, sizeCalculation }),
     finishedUpdates: new LRUCache<string, EksUpdate>({ maxSize: 4 * 2 ** 20, sizeCalculation }),
   };
+  const connect = (place: Place): Connection => ({
+    ...(options.clients?.(place) ?? sdkClients(place, credentials.get(place.account), options)),
+    place,
+    paces: { eks: pace(readsPerSecond, clock), ec2: pace(Math.min(readsPerSecond, EC2_READS_PER_SECOND), clock) },
+    updateReads: new LRUCache({ max: 50, memoMethod: () => pLimit(UPDATE_READS_AT_ONCE) }),
+  });
   return {
     accounts: [OWN_ACCOUNT, ...credentials.keys()],
-    api(account, region) {
+    api(account, region, allowance) {
       const key = `${account}/${region}`;
-      const api = apis.get(key) ?? sdkApi(account, region, credentials.get(account), options, caches);
-      apis.set(key, api);
-      return api;
+      const connection = connections.get(key) ?? connect({ account, region });
+      connections.set(key, connection);
+      return sdkApi(connection, allowance, options, caches);
     },
   };
 }

@@ -91,3 +91,8 @@ export function partId(part: Part): string {
 export function partOf({ field, nodeGroup, key }: Part): Part {
   return { field, nodeGroup, key };
 }
+
+/** Rancher leaves alone what is null, so with every field null it can undo nothing. */
+export function enforcesAnything(config: object): boolean {
+  return FIELD_NAMES.some((field) => (config as Record<string, unknown>)[topLevelOf(field)] != null);
+}

@@ -1,21 +1,46 @@
 /** How soon a cluster needs its next look. */
-import { isBusy } from './aws-view.ts';
+import { isBusy, isGroupBusy } from './aws-view.ts';
 import { TIMES, type Memory } from './memory.ts';
 import type { AwsState, RancherCluster } from './types.ts';
 
 /**
- * `soon`: AWS is updating, Rancher is parked, or we have just written.
+ * `glance`: AWS is updating, and nothing is left to do until that ends.
+ * `soon`: Rancher is parked, we have just written, or our reads of AWS may lag.
  * `at-once`: AWS has just become idle and the operator may still poll, so the next step of an apply has only seconds.
  */
-export type Pace = 'routine' | 'soon' | 'at-once';
+export type Pace = 'routine' | 'glance' | 'soon' | 'at-once';
 
-export function paceOf({ updated }: RancherCluster, aws: AwsState, memory: Memory, now: number): Pace {
+/** An update or an operator that has not come to rest by then is left to the routine looks. */
+const STUCK_AFTER = 2 * 60 * 60_000;
+
+/** When the cluster counts as stuck, unless another update begins or the operator moves first. */
+export function stuckAt({ updated }: RancherCluster, aws: AwsState, memory: Memory): number {
+  const begun = (aws.updates ?? []).flatMap((update) => (update.status === 'InProgress' && update.createdAt) || []);
+  const operator = updated.status === 'Unknown' ? updated.at : undefined;
+  // A group that is being created or deleted has no update to tell its age.
+  const ageless = (isBusy(aws) ? begun.length === 0 : operator === undefined) ? memory.at : 0;
+  return Math.max(ageless, operator ?? 0, memory.idleAt ?? 0, ...begun) + STUCK_AFTER;
+}
+
+/** The end of each running update will show in a status. */
+function showsAllUpdates({ cluster, nodegroups, updates = [] }: AwsState): boolean {
+  return updates.every(
+    ({ status, nodegroupName }) =>
+      status !== 'InProgress' ||
+      (nodegroupName === undefined
+        ? cluster.status === 'UPDATING'
+        : nodegroups.some((group) => group.nodegroupName === nodegroupName && isGroupBusy(group))),
+  );
+}
+
+export function paceOf(cluster: RancherCluster, aws: AwsState, memory: Memory, now: number): Pace {
+  const { updated } = cluster;
   const within = (time: number | undefined, span: number): boolean => Math.abs(now - (time ?? 0)) < span;
-  if (isBusy(aws)) return 'soon';
+  const mayLag = memory.events.some((event) => within(event.at, 2 * TIMES.readLag));
+  const stuck = now > stuckAt(cluster, aws, memory);
+  if (isBusy(aws)) return mayLag ? 'soon' : stuck ? 'routine' : showsAllUpdates(aws) ? 'glance' : 'soon';
   const parked = updated.status === 'Unknown';
   if (within(updated.at, TIMES.operatorPoll) || (parked && within(memory.at, TIMES.operatorPoll))) return 'at-once';
-  const mayLag = memory.events.some((event) => within(event.at, 2 * TIMES.readLag));
-  return parked || mayLag || within(memory.idleAt ?? 0, TIMES.operatorPass) || within(memory.wokeAt, TIMES.operatorPass)
-    ? 'soon'
-    : 'routine';
+  const justMoved = within(memory.idleAt ?? 0, TIMES.operatorPass) || within(memory.wokeAt, TIMES.operatorPass);
+  return (parked && !stuck) || mayLag || justMoved ? 'soon' : 'routine';
 }

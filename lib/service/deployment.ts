@@ -7,6 +7,7 @@ import { CLIENT_DEFAULTS } from '../aws/client.ts';
 import type { Turn } from '../aws/pace.ts';
 import { sdkAccess } from '../aws/sdk.ts';
 import { readParameter } from '../aws/ssm.ts';
+import { Budget } from '../budget/budget.ts';
 import { systemClock } from '../clock.ts';
 import type { IamDocument } from '../guard/iam.ts';
 import type { RancherClient } from '../rancher/client.ts';
@@ -29,15 +30,21 @@ function guardReader(ssm: SSMClient, name: string): () => Promise<IamDocument | 
 }
 
 export function deploymentPorts(settings: Settings, turn?: () => Turn | undefined): Ports & { rancher: RancherClient } {
-  const { region, members, readsPerSecond } = settings;
+  const { region, members, readsPerSecond, mostReadsPerSecond: most = readsPerSecond } = settings;
   const config = { ...CLIENT_DEFAULTS, region };
   const ssm = new SSMClient(config);
   const guard = settings.iamGuard?.parameter;
+  const store = new Store(
+    new DynamoTable(new DynamoDBClient(config), settings.table),
+    systemClock,
+    settings.historyDays,
+  );
   return {
     clock: systemClock,
     rancher: deployedRancher(settings, systemClock, turn),
     aws: sdkAccess({ readsPerSecond, members: members && { ...members, region }, turn }),
-    store: new Store(new DynamoTable(new DynamoDBClient(config), settings.table), systemClock, settings.historyDays),
+    store,
+    budget: most > 0 ? new Budget({ store, clock: systemClock, most }) : undefined,
     publish: snsPublisher(new SNSClient(config), settings),
     readPolicy: () => readParameter(ssm, settings.policyParameter),
     readGuard: guard === undefined ? undefined : guardReader(ssm, guard),

@@ -1,14 +1,19 @@
 /** The service in one process, with a list in place of the queues: for `drift-sync sync` and the demo. */
-import pLimit from 'p-limit';
 import { FOLLOW_UP_SECONDS } from '../settings.ts';
 import type { PassResult } from '../sync/pass.ts';
 import type { Ports } from '../sync/ports.ts';
-import type { Job, Queue } from './queue.ts';
+import { merged } from './follow-up.ts';
+import type { Job, Lane, Queue } from './queue.ts';
 import { sweep } from './sweep.ts';
 import { work } from './work.ts';
 
 const SWEEP_EVERY = 60_000;
-const BATCH = 10;
+/** A look that was put off asks again this soon, so that the budget is never left idle. */
+const ASK_AGAIN = 1000;
+/** Looks at once, when every cluster gets one. */
+const BATCH = 20;
+
+const DISCARD: Queue = { send: async () => undefined };
 
 export interface Watcher {
   onResults(results: PassResult[]): void;
@@ -19,63 +24,71 @@ export interface Watcher {
 
 export class LocalService implements Queue {
   readonly #ports: Ports;
-  /** When each waiting cluster is due. */
-  readonly #due = new Map<string, number>();
+  /** Each waiting cluster's jobs as one, and when the first of them is due. */
+  readonly #waiting = new Map<string, { job: Job; at: number }>();
 
   constructor(ports: Ports) {
     this.#ports = ports;
   }
 
-  async send(lane: string, jobs: Job[]): Promise<void> {
-    const at = this.#ports.clock.now() + (lane === 'followUp' ? FOLLOW_UP_SECONDS * 1000 : 0);
-    for (const { id } of jobs) this.#due.set(id, Math.min(at, this.#due.get(id) ?? at));
+  async send(lane: Lane, jobs: Job[]): Promise<void> {
+    for (const job of jobs) {
+      const delay = lane !== 'followUp' ? 0 : job.putOff ? ASK_AGAIN : FOLLOW_UP_SECONDS * 1000;
+      const at = this.#ports.clock.now() + delay;
+      const earlier = this.#waiting.get(job.id);
+      const [both = job] = earlier ? merged([earlier.job, job]) : [];
+      this.#waiting.set(job.id, { job: both, at: Math.min(at, earlier?.at ?? at) });
+    }
   }
 
-  async #workDue(): Promise<PassResult[]> {
-    const ids = [...this.#due].filter(([, at]) => at <= this.#ports.clock.now()).map(([id]) => id);
-    for (const id of ids) this.#due.delete(id);
-    const batches = Array.from({ length: Math.ceil(ids.length / BATCH) }, (_, n) =>
-      ids.slice(n * BATCH, (n + 1) * BATCH),
-    );
-    const limit = pLimit(2);
-    return (
-      await Promise.all(
-        batches.map((batch) =>
-          limit(
-            work,
-            batch.map((id) => ({ id })),
-            this.#ports,
-            this,
-          ),
-        ),
-      )
-    ).flat();
+  #takeDue(): Job[] {
+    const now = this.#ports.clock.now();
+    const due = [...this.#waiting.values()].filter(({ at }) => at <= now).map(({ job }) => job);
+    for (const { id } of due) this.#waiting.delete(id);
+    return due;
   }
 
   /** One pass over every cluster. One whose read could have been stale is read once more. */
   async once(): Promise<PassResult[]> {
-    await sweep(this.#ports, this, { spread: 0 });
-    const results = await this.#workDue();
+    const ports = this.#ports;
+    await sweep(ports, this, { spread: 0, all: true });
+    const due = this.#takeDue();
+    const batches: PassResult[][] = [];
+    while (due.length > 0)
+      batches.push(
+        await work(
+          due.splice(0, BATCH).map(({ id }) => ({ id })),
+          ports,
+          DISCARD,
+        ),
+      );
+    const results = batches.flat();
     const suspect = results.filter(({ look }) => look?.plan.suspect).map(({ id }) => ({ id }));
     if (suspect.length === 0) return results;
-    await this.#ports.clock.sleep(FOLLOW_UP_SECONDS * 1000);
-    const second = await work(suspect, this.#ports, this);
-    return results.map((result) => second.find(({ id }) => id === result.id) ?? result);
+    await ports.clock.sleep(FOLLOW_UP_SECONDS * 1000);
+    const second = new Map((await work(suspect, ports, DISCARD)).map((result) => [result.id, result]));
+    return results.map((result) => second.get(result.id) ?? result);
   }
 
-  async watch(watcher: Watcher): Promise<void> {
+  /** Whatever is due goes to the budget together, which lets in the most urgent and puts off the rest. */
+  async watch(watcher: Watcher, routineMinutes?: number): Promise<void> {
     const { clock } = this.#ports;
-    for (let nextSweep = clock.now(); !watcher.stopped();) {
+    for (let nextSweep = clock.now(), all = true; !watcher.stopped();) {
       try {
-        if (clock.now() >= nextSweep) {
+        const sweeping = clock.now() >= nextSweep;
+        if (sweeping) {
           nextSweep = clock.now() + SWEEP_EVERY;
-          await sweep(this.#ports, this, { spread: 0 });
+          await sweep(this.#ports, this, { spread: 0, routineMinutes, all });
+          all = false;
         }
-        watcher.onResults(await this.#workDue());
+        const results = await work(this.#takeDue(), this.#ports, this);
+        const news = results.filter(({ putOff, alerts }) => !putOff || alerts.length > 0);
+        if (sweeping || news.length > 0) watcher.onResults(news);
       } catch (error) {
         watcher.onError(error);
       }
-      await clock.sleep(Math.max(0, Math.min(nextSweep, ...this.#due.values()) - clock.now()));
+      const next = [...this.#waiting.values()].reduce((first, { at }) => Math.min(first, at), nextSweep);
+      await clock.sleep(Math.max(0, next - clock.now()));
     }
   }
 }

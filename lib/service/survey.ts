@@ -1,5 +1,6 @@
 /** Lists Rancher's EKS clusters, keeping only a few words of each so that memory stays flat. */
-import { FIELD_NAMES, topLevelOf } from '../plan/fields.ts';
+import { enforcesAnything } from '../plan/fields.ts';
+import { digest } from '../plan/values.ts';
 import { eksClusterId, endpointKey } from '../rancher/cluster.ts';
 import type { Ports } from '../sync/ports.ts';
 import { retrying } from '../sync/retry.ts';
@@ -10,12 +11,16 @@ export interface Sighted {
   exposed: boolean;
   /** Tells which EKS cluster it is. */
   endpoint: string | undefined;
+  /** Its operator is working or parked. */
+  awake: boolean;
+  /** Changes with the config, with the operator's state, and with Rancher's view of AWS. */
+  mark: string;
 }
 
 type Unchecked = {
-  metadata: { deletionTimestamp?: unknown };
+  metadata: { uid?: unknown; deletionTimestamp?: unknown };
   spec: { eksConfig: Record<string, unknown> };
-  status?: { apiEndpoint?: unknown };
+  status?: { apiEndpoint?: unknown; conditions?: unknown; eksStatus?: { upstreamSpec?: unknown } };
 };
 
 /** Yields every Cluster that claims to be on EKS, malformed or not. */
@@ -37,9 +42,18 @@ export async function* eksClusters({
 export function sighted(id: string, raw: unknown): Sighted {
   const { metadata, spec, status } = raw as Unchecked;
   const endpoint = metadata.deletionTimestamp ? undefined : status?.apiEndpoint;
+  const conditions: ({ type?: unknown; status?: unknown } | null)[] = Array.isArray(status?.conditions)
+    ? status.conditions
+    : [];
+  const [provisioned, updated] = ['Provisioned', 'Updated'].map(
+    (type) => conditions.find((one) => one?.type === type)?.status,
+  );
+  const shown = [metadata.uid, endpoint, provisioned, updated, spec.eksConfig, status?.eksStatus?.upstreamSpec];
   return {
     id,
-    exposed: FIELD_NAMES.some((field) => spec.eksConfig[topLevelOf(field)] != null),
+    exposed: enforcesAnything(spec.eksConfig),
+    awake: updated === 'Unknown',
+    mark: digest(JSON.stringify(shown)).slice(-8),
     endpoint:
       typeof endpoint === 'string' && endpoint
         ? `${String(spec.eksConfig.displayName)} ${endpointKey(endpoint)}`

@@ -1,11 +1,12 @@
-/** The sweep: queues every cluster, and looks after what concerns them all. */
+/** The sweep: queues the clusters that are due, and looks after what concerns them all. */
 import { OutsideError } from '../errors.ts';
 import { digest } from '../plan/values.ts';
-import type { FleetRecord } from '../store/records.ts';
 import type { Ports } from '../sync/ports.ts';
 import { policyInForce } from '../sync/round.ts';
+import { dueClusters, marksOf } from './due.ts';
+import { editFleet, type FleetEdit } from './fleet-alerts.ts';
 import { introduce, notePolicy, notePolicyAccess, noteRancher, noteToken, type Voice } from './fleet-notices.ts';
-import type { Queue } from './queue.ts';
+import type { Job, Queue } from './queue.ts';
 import { survey, twinsAmong, type Sighted } from './survey.ts';
 
 /** One SQS batch, and so one invocation of the worker. */
@@ -17,40 +18,32 @@ const HOUR = 3_600_000;
 export interface SweepOptions {
   /** The time over which a large fleet's looks are spread, so that its reads do not come in one burst. */
   spread: number;
+  /** One in so many sweeps looks at a cluster at rest. The default is 1. */
+  routineMinutes?: number;
+  /** No cluster is passed over. */
+  all?: boolean;
 }
 
 async function enqueue(
-  ids: string[],
+  due: Job[],
   started: number,
   { spread }: SweepOptions,
   { clock }: Ports,
   queue: Queue,
 ): Promise<void> {
   const from = clock.now();
-  const gap = Math.min(MAX_GAP, Math.max(0, started + spread - from) / Math.ceil(ids.length / BATCH));
-  const step = BATCH * Math.ceil(ids.length / (BATCH * MAX_ROUNDS));
-  for (let index = 0; index < ids.length; index += step) {
+  const gap = Math.min(MAX_GAP, Math.max(0, started + spread - from) / Math.ceil(due.length / BATCH));
+  const step = BATCH * Math.ceil(due.length / (BATCH * MAX_ROUNDS));
+  for (let index = 0; index < due.length; index += step) {
     const wait = from + (index / BATCH) * gap - clock.now();
     if (wait > 0) await clock.sleep(wait);
     // A fleet so large that one send after another would fall behind gets several at a time.
-    const jobs = ids.slice(index, index + step).map((id) => ({ id, key: `${id} ${started}` }));
+    const jobs = due.slice(index, index + step).map((job) => ({ ...job, key: `${job.id} ${started}` }));
     const batches = Array.from({ length: Math.ceil(jobs.length / BATCH) }, (_, n) =>
       jobs.slice(n * BATCH, (n + 1) * BATCH),
     );
     await Promise.all(batches.map((batch) => queue.send('sweep', batch)));
   }
-}
-
-/** Publishes the fleet's stored alerts, and only then forgets them. */
-export async function deliverFleetAlerts(
-  { alerts }: FleetRecord,
-  { publish, store }: Pick<Ports, 'publish' | 'store'>,
-): Promise<void> {
-  if (alerts.length === 0) return;
-  for (const alert of alerts) await publish(alert);
-  await store.updateFleet((fleet) => {
-    fleet.alerts = fleet.alerts.filter(({ id }) => !alerts.some((sent) => sent.id === id));
-  });
 }
 
 /** Returns the number of clusters. Throws if Rancher cannot be listed, after saying so when that is due. */
@@ -64,8 +57,8 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
     return undefined;
   });
   const [text, previous] = await Promise.all([reading, store.heartbeat()]);
-  const update = (change: (voice: Voice) => void): Promise<FleetRecord> =>
-    store.updateFleet((fleet) => {
+  const update = (change: (voice: Voice) => void): Promise<FleetEdit> =>
+    editFleet(ports, (fleet) => {
       const voice = { fleet, now: started, flags };
       notePolicyAccess(voice, unread);
       if (!unread) notePolicy(voice, text);
@@ -76,7 +69,7 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
   try {
     clusters = await survey(ports);
   } catch (error) {
-    await deliverFleetAlerts(await update((voice) => noteRancher(voice, error)), ports);
+    await (await update((voice) => noteRancher(voice, error))).deliver();
     throw error;
   }
 
@@ -88,7 +81,7 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
   ]);
   const ids = clusters.map(({ id }) => id);
 
-  const fleet = await update((voice) => {
+  const { fleet, deliver } = await update((voice) => {
     noteRancher(voice, undefined);
     if (newHour && expiry.status === 'fulfilled') noteToken(voice, expiry.value);
     if (!voice.fleet.introduced) introduce(voice, text, clusters);
@@ -100,13 +93,30 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
   const listed = new Set(ids);
   const members = digest(ids.join());
   const left = members === previous?.members ? undefined : (await store.members()).filter((id) => !listed.has(id));
-  const [delivery, queued] = await Promise.allSettled([
-    deliverFleetAlerts(fleet, ports),
-    enqueue([...ids, ...(left ?? [])], started, options, ports, queue),
-  ]);
-  for (const step of [queued, delivery]) if (step.status === 'rejected') throw step.reason;
+
+  const schedule = { number: (previous?.number ?? 0) + 1, every: options.routineMinutes ?? 1 };
+  const marks = marksOf(clusters, schedule);
+  const paused = Object.keys(fleet.pauses).filter((key) => (fleet.pauses[key]?.until ?? 0) > started);
+  const digests = {
+    members,
+    marks: digest(JSON.stringify(marks)),
+    rules: digest(JSON.stringify([fleet.lastGoodPolicy, paused])),
+  };
+  const remarked = digests.marks !== previous?.marks;
+  const all = options.all || digests.rules !== previous?.rules;
+  const due = all ? clusters : dueClusters(clusters, remarked ? await store.marks() : marks, schedule);
+  const jobs = [
+    ...due.map(({ id, exposed, awake }): Job => (exposed && awake ? { id, awake } : { id })),
+    ...(left ?? []).map((id) => ({ id })),
+  ];
+
+  const [delivery, queued] = await Promise.allSettled([deliver(), enqueue(jobs, started, options, ports, queue)]);
+  if (queued.status === 'rejected') throw queued.reason;
   const { policy, withheld } = policyInForce(text, fleet);
   if (left) await store.saveMembers(ids);
-  await store.saveHeartbeat({ at: started, clusters: ids.length, members, dryRun: policy.dryRun || !!withheld });
+  if (remarked) await store.saveMarks(marks);
+  const dryRun = policy.dryRun || !!withheld;
+  await store.saveHeartbeat({ at: started, clusters: ids.length, dryRun, number: schedule.number, ...digests });
+  if (delivery.status === 'rejected') throw delivery.reason;
   return ids.length;
 }

@@ -1,46 +1,91 @@
 /** The worker: one pass for each cluster in a batch, and a follow-up for each that is not at rest. */
-import { FOLLOW_UP_SECONDS } from '../settings.ts';
-import { syncCluster, type PassResult } from '../sync/pass.ts';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { PutOffError, ThrottledError } from '../errors.ts';
+import type { ClusterRecord } from '../store/records.ts';
+import type { Stored } from '../store/store.ts';
+import { glance } from '../sync/glance.ts';
+import { Pass, type PassResult } from '../sync/pass.ts';
 import type { Ports } from '../sync/ports.ts';
-import { beginRound } from '../sync/round.ts';
+import { beginRound, type Round } from '../sync/round.ts';
+import { followUp, later, merged, type FollowUp } from './follow-up.ts';
+import { isOverdue, needOf, priorityOf } from './priority.ts';
 import type { Job, Queue } from './queue.ts';
 
-/** How long an event that no pass could take in is carried from one follow-up to the next. */
-const CARRY = 15 * 60_000;
-const MAX_CARRIED = 50;
-/** Sooner than the follow-up queue's delay allows, for the half minute in which the next step of an apply is at risk. */
-const QUICK_LOOK = 3000;
+/** More than a queue ever hands over at once. It spares Rancher when one process has the whole fleet. */
+const AT_ONCE = 20;
 
+interface Batch {
+  round: Round;
+  ports: Ports;
+  queue: Queue;
+  limit: LimitFunction;
+}
+
+async function send(next: FollowUp | undefined, { ports, queue }: Batch): Promise<void> {
+  if (!next) return;
+  if (next.delay > 0) await ports.clock.sleep(next.delay);
+  await queue.send(next.lane, [next.job]);
+}
+
+/** Returns the whole look that the glance calls for, if any. A failure is left to that look to report. */
+async function afterGlance(job: Job, { ports, limit }: Batch): Promise<Job | undefined> {
+  const { id, glance: seen } = job;
+  if (!seen || ports.clock.now() > seen.until) return { ...job, glance: undefined };
+  try {
+    const moved = await limit(glance, id, seen, ports.budget?.ticket('routine'), ports);
+    return moved && { id, hot: true, atRisk: moved === 'rancher' };
+  } catch (error) {
+    return error instanceof PutOffError || error instanceof ThrottledError ? undefined : { id, hot: true };
+  }
+}
+
+async function lookAfter(job: Job, stored: Stored<ClusterRecord> | undefined, batch: Batch): Promise<PassResult> {
+  const { round, ports, limit } = batch;
+  const { id, events = [] } = job;
+  const record = stored?.value;
+  const priority = priorityOf(job, record, ports.clock.now());
+  const ticket = ports.budget?.ticket(priority);
+  const need = needOf(job, record);
+  const overdue = isOverdue(job, record, ports.clock.now());
+  const pass = new Pass({ id, events, overdue, allowance: ticket, hot: events.length > 0 || job.hot }, round, ports);
+  try {
+    const waited = need && (await ticket?.admit(need.place, need.reads));
+    await limit(() => pass.protect(waited ? undefined : stored));
+  } catch (error) {
+    if (!(error instanceof PutOffError)) throw error;
+    await pass.putOff(error, stored);
+  }
+  // The next look is queued whatever becomes of the alerts.
+  const [queued] = await Promise.allSettled([
+    send(followUp(job, priority, pass.result, ports.clock.now()), batch),
+    pass.deliver(),
+  ]);
+  if (queued.status === 'rejected') throw queued.reason;
+  return pass.result;
+}
+
+/** Returns a result for each cluster that had a pass, or has had it put off. */
 export async function work(jobs: Job[], ports: Ports, queue: Queue): Promise<PassResult[]> {
-  const ids = [...new Set(jobs.map((job) => job.id))];
+  const all = merged(jobs);
+  const recordOf = (id: string): Promise<Stored<ClusterRecord> | undefined> =>
+    ports.store.cluster(id).catch(() => undefined);
   // The records are read alongside the policy, which saves a round trip. A pass reads again one that failed.
   const [round, records] = await Promise.all([
     beginRound(ports),
-    Promise.all(ids.map((id) => ports.store.cluster(id).catch(() => undefined))),
+    Promise.all(all.map(async (job) => (job.glance ? undefined : recordOf(job.id)))),
   ]);
+  const batch = { round, ports, queue, limit: pLimit(AT_ONCE) };
   // Every pass runs to its end before a failure is thrown, as Lambda would freeze the others in mid-write.
   const outcomes = await Promise.allSettled(
-    ids.map(async (id, index) => {
-      const events = jobs.flatMap((job) => (job.id === id && job.events) || []);
-      const result = await syncCluster(
-        { id, events, stored: records[index], hot: events.length > 0 || jobs.some((job) => job.id === id && job.hot) },
-        round,
-        ports,
-      );
-      const now = ports.clock.now();
-      const carried = result.consumed ? [] : events.filter(({ at }) => now - at < CARRY).slice(-MAX_CARRIED);
-      if (result.pace === 'at-once' && carried.length === 0) {
-        await ports.clock.sleep(QUICK_LOOK);
-        await queue.send('urgent', [{ id, key: `${id} ${Math.floor(now / QUICK_LOOK)}`, hot: true }]);
-      } else if (result.pace !== 'routine' || carried.length > 0) {
-        // Follow-ups asked for within the same few seconds share a key, so the chains of several triggers merge.
-        const key = [id, Math.floor(now / (FOLLOW_UP_SECONDS * 1000)), ...carried.map((event) => event.id)].join(' ');
-        await queue.send('followUp', [{ id, key, hot: true, ...(carried.length > 0 && { events: carried }) }]);
-      }
-      return result;
+    all.map(async (job, index) => {
+      if (!job.glance) return lookAfter(job, records[index], batch);
+      const whole = await afterGlance(job, batch);
+      if (whole) return lookAfter(whole, await recordOf(job.id), batch);
+      await send(later(job, ports.clock.now()), batch);
+      return [];
     }),
   );
-  return outcomes.map((outcome) => {
+  return outcomes.flatMap((outcome) => {
     if (outcome.status === 'rejected') throw outcome.reason;
     return outcome.value;
   });

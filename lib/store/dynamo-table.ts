@@ -66,7 +66,7 @@ export class DynamoTable implements Table {
       if ((error as Error).name === 'ConditionalCheckFailedException') {
         throw new StoreConflictError(`The record ${row.sk} has changed.`);
       }
-      throw awsFault(`write ${row.pk}/${row.sk} to the table ${this.#name}`, error);
+      throw awsFault(`write ${row.pk}/${row.sk} to the table ${this.#name}`, error, `the table ${this.#name}`);
     }
   }
 

@@ -1,5 +1,6 @@
-/** What is stored. Every later release must open these, so a change of layout needs a new format and a migration. */
+/** What is stored. Every later release must open these, so any change but a new optional key needs a new format. */
 import type { Alert } from '../alerts/alert.ts';
+import type { UpdateChecksums } from '../aws/past-updates.ts';
 import type { Part } from '../plan/fields.ts';
 import type { Finding } from '../plan/findings.ts';
 import type { AwsEvent, Memory } from '../plan/memory.ts';
@@ -15,12 +16,35 @@ export interface HistoryEntry extends Finding {
   /** The uid and ARN of the cluster that it happened to. */
   uid: string;
   arn: string;
+  /** Set if the entry stands for an autoscaler's steps. Its other keys are then those of the last one. */
+  steps?: {
+    count: number;
+    since: string;
+    latest: (Pick<Finding, 'aws' | 'action'> & { number: number; time: string })[];
+  };
+}
+
+/** By node group: the history entry that its autoscaler's next step is folded into. */
+export type StepEntries = Record<string, { id: string; since: number }>;
+
+/** A task that one process has taken on. `by` is a random id. */
+export interface Claim {
+  by: string;
+  until: number;
+}
+
+/** Alerts that were dropped from a full outbox. `id` is that of the waiting alert which says so. */
+export interface Dropped {
+  id: string;
+  count: number;
+  since: string;
 }
 
 /** What has been decided but not yet delivered. It is stored first, so that a crash loses none of it. */
 export interface Outbox {
   entries: HistoryEntry[];
   alerts: Alert[];
+  dropped?: Dropped;
 }
 
 /** The cluster at its last look. */
@@ -38,6 +62,7 @@ export interface Result {
   memory: Memory;
   summary: Summary;
   outbox: Outbox;
+  stepEntries?: StepEntries;
 }
 
 /** A patch that is about to be sent, stored so that the next pass can finish the work if this one dies. */
@@ -48,6 +73,21 @@ export interface Intent {
   result: Result;
   /** What the pass knew of AWS's changes, which must not be forgotten if the patch was never stored. */
   events: AwsEvent[];
+}
+
+export interface Trouble {
+  since: number;
+  message: string;
+  told: boolean;
+  retryAt?: number;
+  /** Nothing has failed, but the budget for reads has had no room. */
+  putOff?: boolean;
+}
+
+/** The cluster that has told of a cause that several share, and since when it has had that trouble. */
+export interface CauseRecord {
+  id: string;
+  since: number;
 }
 
 export interface ClusterRecord {
@@ -70,9 +110,15 @@ export interface ClusterRecord {
   inbox?: AwsEvent[];
   intent?: Intent;
   outbox?: Outbox;
-  /** Until when the pass that stored the intent or the outbox is given to finish. */
+  /** The pass that stored the intent, and until when it is given to finish. */
+  leasedBy?: string;
   leasedUntil?: number;
-  trouble?: { since: number; message: string; told: boolean; retryAt?: number };
+  /** The pass that is delivering the outbox. */
+  delivery?: Claim;
+  trouble?: Trouble;
+  /** They stand for old updates that `memory` no longer names. */
+  updateChecksums?: UpdateChecksums;
+  stepEntries?: StepEntries;
   /** When Rancher said that the Cluster no longer exists. */
   goneAt?: number;
 }
@@ -99,6 +145,9 @@ export interface FleetRecord {
   /** Fleet-wide problems that are open, by name. */
   problems: Record<string, { since: number; about: string; told: boolean; severity: Alert['severity'] }>;
   alerts: Alert[];
+  /** By alert id: who is publishing it. */
+  deliveries?: Record<string, Claim>;
+  dropped?: Dropped;
 }
 
 export interface Heartbeat {
@@ -107,6 +156,11 @@ export interface Heartbeat {
   /** A digest of their ids, which are read only when it changes. */
   members?: string;
   dryRun: boolean;
+  /** Counts the sweeps. */
+  number?: number;
+  /** Digests of the stored marks, and of the policy and the pauses. */
+  marks?: string;
+  rules?: string;
 }
 
 export function pauseOf({ pauses }: FleetRecord, id: string, now: number): Pause | undefined {

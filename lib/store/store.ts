@@ -1,9 +1,19 @@
 /** Records and history, on any table. */
-import pRetry from 'p-retry';
+import type { Place } from '../aws/api.ts';
+import type { BudgetState } from '../budget/rate.ts';
 import type { Clock } from '../clock.ts';
-import { StoreConflictError, UsageError } from '../errors.ts';
+import { UsageError } from '../errors.ts';
 import { sameData } from '../plan/values.ts';
-import { FORMAT, type ClusterRecord, type FleetRecord, type Heartbeat, type HistoryEntry } from './records.ts';
+import { retryingConflicts } from './conflicts.ts';
+import {
+  FORMAT,
+  type CauseRecord,
+  type ClusterRecord,
+  type FleetRecord,
+  type Heartbeat,
+  type HistoryEntry,
+} from './records.ts';
+import { withStep } from './steps.ts';
 import type { Row, Table } from './table.ts';
 
 /** A record, and the revision that a write of it must replace. */
@@ -88,11 +98,23 @@ export class Store {
       if (!sameData(next, value)) await this.#put('fleet', 'state', next, { replaces: revision });
       return next;
     };
-    return pRetry(attempt, {
-      retries: 5,
-      minTimeout: 0,
-      shouldRetry: ({ error }) => error instanceof StoreConflictError,
-    });
+    return retryingConflicts(this.#clock, attempt);
+  }
+
+  budget({ account, region }: Place, unused: BudgetState): Promise<Stored<BudgetState>> {
+    return this.#get(`budget#${account}#${region}`, 'reads', unused);
+  }
+
+  saveBudget({ account, region }: Place, previous: Stored<BudgetState>, value: BudgetState): Promise<void> {
+    return this.#put(`budget#${account}#${region}`, 'reads', value, { replaces: previous.revision });
+  }
+
+  cause(name: string): Promise<Stored<CauseRecord | undefined>> {
+    return this.#get<CauseRecord | undefined>('causes', name, undefined);
+  }
+
+  saveCause(name: string, previous: Stored<unknown>, value: CauseRecord): Promise<void> {
+    return this.#put('causes', name, value, { replaces: previous.revision });
   }
 
   async heartbeat(): Promise<Heartbeat | undefined> {
@@ -112,15 +134,27 @@ export class Store {
     return this.#put('fleet', 'members', ids);
   }
 
-  /** Writing an entry twice is harmless. */
-  addEntry(clusterId: string, entry: HistoryEntry): Promise<void> {
-    const number = entry.id.slice(clusterId.length + 1).padStart(10, '0');
-    return this.#put(`history#${clusterId}`, number, entry, { since: Date.parse(entry.time) });
+  /** For each cluster that the last sweep could have passed over, a digest of what Rancher's list showed. */
+  async marks(): Promise<Record<string, string>> {
+    return (await this.#get<Record<string, string>>('fleet', 'marks', {})).value;
+  }
+
+  saveMarks(marks: Record<string, string>): Promise<void> {
+    return this.#put('fleet', 'marks', marks);
+  }
+
+  /** Writing an entry twice is harmless. A later step of an autoscaler is folded into the entry that has its id. */
+  async addEntry(clusterId: string, entry: HistoryEntry): Promise<void> {
+    const [pk, sk] = [`history#${clusterId}`, entry.id.slice(clusterId.length + 1).padStart(10, '0')];
+    const earlier = entry.steps && (await this.#get<HistoryEntry | undefined>(pk, sk, undefined)).value;
+    const whole = earlier ? withStep(earlier, entry) : entry;
+    if (whole !== earlier) await this.#put(pk, sk, whole, { since: Date.parse(entry.time) });
   }
 
   /** Oldest first. */
-  history(clusterId: string): Promise<HistoryEntry[]> {
-    return this.#query(`history#${clusterId}`);
+  async history(clusterId: string): Promise<HistoryEntry[]> {
+    const entries = await this.#query<HistoryEntry>(`history#${clusterId}`);
+    return entries.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
   }
 
   /** Lets an event, which names an EKS cluster, find the Rancher Clusters for it. */

@@ -8,30 +8,61 @@ import type { Finding } from '../plan/findings.ts';
 import type { AwsEvent } from '../plan/memory.ts';
 import type { RancherCluster } from '../plan/types.ts';
 import { read, same, sideOf } from '../plan/values.ts';
-import type { ClusterRecord, Intent, Outbox, Result } from '../store/records.ts';
+import type { ClusterRecord, HistoryEntry, Intent, Outbox, Result } from '../store/records.ts';
+import { foldSteps } from '../store/steps.ts';
 import { timestamp } from '../text.ts';
 import type { Look } from './look.ts';
+import { bounded } from './outbox.ts';
 
 const MAX_SUMMARY_FINDINGS = 200;
+const MAX_INBOX = 100;
+/** Entries wait only while the table takes the record and refuses them. The oldest then give way. */
+const MAX_WAITING_ENTRIES = 500;
 
-function clusterOf({ id, identity }: ClusterRecord): NonNullable<Alert['cluster']> {
+export function clusterOf({ id, identity }: ClusterRecord): NonNullable<Alert['cluster']> {
   return { id, name: identity?.name ?? id, account: accountOf(identity?.arn), region: identity?.region };
 }
 
 /** Records what Rancher calls the cluster. One that took over another's id inherits nothing but the numbering. */
 export function identified(record: ClusterRecord, cluster: RancherCluster, found?: Look): ClusterRecord {
   const { uid, name, displayName, region, labels } = cluster;
-  const { id, sequence, outbox, leasedUntil, trouble } = record;
-  const kept = (record.identity?.uid ?? uid) === uid ? record : { id, sequence, outbox, leasedUntil, trouble };
+  const { id, sequence, outbox, delivery, trouble } = record;
+  const kept = (record.identity?.uid ?? uid) === uid ? record : { id, sequence, outbox, delivery, trouble };
   const place = found && { arn: found.aws.cluster.arn, account: found.account };
   const before = 'identity' in kept ? kept.identity : undefined;
-  return { ...kept, goneAt: undefined, identity: { ...before, uid, name, displayName, region, labels, ...place } };
+  return {
+    ...kept,
+    ...found?.remembered,
+    goneAt: undefined,
+    identity: { ...before, uid, name, displayName, region, labels, ...place },
+  };
 }
 
 function withOutbox(record: ClusterRecord, { entries, alerts }: Outbox): ClusterRecord {
-  if (entries.length + alerts.length === 0) return record;
-  const { entries: waiting = [], alerts: unsent = [] } = record.outbox ?? {};
-  return { ...record, outbox: { entries: [...waiting, ...entries], alerts: [...unsent, ...alerts] } };
+  const newest = alerts.at(-1) ?? entries.at(-1);
+  if (!newest) return record;
+  const { entries: waiting = [], alerts: unsent = [], dropped } = record.outbox ?? {};
+  let { sequence } = record;
+  const kept = bounded(
+    { alerts: [...unsent, ...alerts], dropped },
+    () => `${record.id}.${++sequence}`,
+    Date.parse(newest.time),
+  );
+  return { ...record, sequence, outbox: { ...kept, entries: [...waiting.slice(-MAX_WAITING_ENTRIES), ...entries] } };
+}
+
+/** The outbox may have grown since `sent` was taken from it. */
+export function withoutDelivered(record: ClusterRecord, sent: Outbox): ClusterRecord {
+  const keyOf = ({ id, steps }: Pick<HistoryEntry, 'id' | 'steps'>): string => `${id} ${steps?.latest[0]?.number}`;
+  const done = new Set([...sent.entries, ...sent.alerts].map(keyOf));
+  const entries = record.outbox?.entries.filter((entry) => !done.has(keyOf(entry))) ?? [];
+  const alerts = record.outbox?.alerts.filter((alert) => !done.has(keyOf(alert))) ?? [];
+  return { ...record, outbox: entries.length + alerts.length > 0 ? { ...record.outbox, entries, alerts } : undefined };
+}
+
+/** The events that the record has yet to take in, and these. */
+export function inboxWith({ inbox = [] }: ClusterRecord, events: AwsEvent[] = []): AwsEvent[] {
+  return [...inbox.slice(-MAX_INBOX), ...events];
 }
 
 export function withNotice(record: ClusterRecord, notice: Notice, now: number): ClusterRecord {
@@ -49,8 +80,15 @@ export function resultOf(
 ): Result & { sequence: number } {
   let { sequence } = record;
   const time = timestamp(now);
-  const ids = new Map<Finding, string>(plan.journal.entries.map((finding) => [finding, `${record.id}.${++sequence}`]));
-  const entries = [...ids].map(([finding, id]) => ({ id, time, uid: cluster.uid, arn: aws.cluster.arn, ...finding }));
+  const numbered = plan.journal.entries.map((finding) => ({
+    id: `${record.id}.${++sequence}`,
+    time,
+    uid: cluster.uid,
+    arn: aws.cluster.arn,
+    ...finding,
+  }));
+  const { entries, open: stepEntries } = foldSteps(numbered, record.stepEntries, aws.updates ?? [], now);
+  const ids = new Map(plan.journal.entries.map((finding, index) => [finding, entries[index]?.id]));
   const entryOf = (finding: Finding): string | undefined => ids.get(finding);
   const alert = driftAlert(plan.journal, {
     id: `${record.id}.${sequence + 1}`,
@@ -69,11 +107,15 @@ export function resultOf(
       updating: isBusy(aws) || cluster.updated.status === 'Unknown',
     },
     outbox: { entries, alerts: alert ? [alert] : [] },
+    stepEntries,
   };
 }
 
-export function withResult(record: ClusterRecord, { memory, summary, outbox }: Result): ClusterRecord {
-  return withOutbox({ ...record, memory, summary, intent: undefined, inbox: undefined }, outbox);
+export function withResult(record: ClusterRecord, { outbox, ...result }: Result): ClusterRecord {
+  return withOutbox(
+    { ...record, ...result, stepEntries: result.stepEntries, intent: undefined, inbox: undefined },
+    outbox,
+  );
 }
 
 export function intentOf({ cluster, plan }: Look, result: Result, events: AwsEvent[], now: number): Intent {
@@ -98,7 +140,7 @@ export function intentOf({ cluster, plan }: Look, result: Result, events: AwsEve
 
 /** The patch was certainly not stored. */
 export function withoutIntent(record: ClusterRecord): ClusterRecord {
-  return { ...record, intent: undefined, leasedUntil: undefined, inbox: record.intent?.events ?? record.inbox };
+  return { ...record, intent: undefined, inbox: record.intent?.events ?? record.inbox };
 }
 
 /** A pass died, or got no answer, between storing its intent and its result. Rancher's spec tells how far it came. */

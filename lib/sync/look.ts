@@ -1,9 +1,10 @@
 /** Reads AWS as far as the plan needs, and plans. Writes nothing. */
-import { readAddons, readCloser, readState } from '../aws/read.ts';
+import type { Allowance } from '../aws/api.ts';
+import { readAddons, readCloser, readState, type Subject } from '../aws/read.ts';
 import { deniedBy } from '../guard/denied-by.ts';
 import { isBusy } from '../plan/aws-view.ts';
 import type { Order, PlanInput } from '../plan/context.ts';
-import type { AwsEvent } from '../plan/memory.ts';
+import type { AwsEvent, Memory } from '../plan/memory.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { AwsState, RancherCluster } from '../plan/types.ts';
 import { ALL_CLUSTERS, pauseOf, type ClusterRecord } from '../store/records.ts';
@@ -18,6 +19,9 @@ export interface Question {
   withheld?: string;
   /** The look is a follow-up or answers an event: something is under way, and more looks will come. */
   hot?: boolean;
+  allowance?: Allowance;
+  /** The most updates to describe that no look has met before. Without it, all are. */
+  mostUpdates?: number;
 }
 
 export interface Look {
@@ -26,6 +30,8 @@ export interface Look {
   account: string;
   aws: AwsState;
   plan: Plan;
+  /** What the record knew before this look, with long lists of old updates folded. The plan rests on it. */
+  remembered?: Pick<ClusterRecord, 'memory' | 'updateChecksums'>;
 }
 
 /** An enforced add-on costs a call that a quiet look does not make, so it is read every so many minutes. */
@@ -45,17 +51,22 @@ export async function look(
   ports: Pick<Ports, 'aws' | 'clock'>,
 ): Promise<Look> {
   const known = record.identity?.uid === cluster.uid ? record : undefined;
-  const subject = { cluster, memory: known?.memory, orders: question.orders };
+  const { orders, allowance, mostUpdates } = question;
+  const { updateChecksums } = known ?? {};
+  const subject: Subject = { cluster, memory: known?.memory, updateChecksums, orders, allowance, mostUpdates };
   const reading = await readState(ports.aws, subject, known?.identity?.account);
   // A cluster is its uid plus its ARN: what we remember of another one says nothing about this.
-  if (known?.identity?.arn !== reading.aws.cluster.arn) subject.memory = undefined;
+  if (known?.identity?.arn !== reading.aws.cluster.arn)
+    Object.assign(subject, { memory: undefined, updateChecksums: undefined });
   const { guard } = round;
   const { arn, tags = {} } = reading.aws.cluster;
   const events = [...(record.inbox ?? []), ...(question.events ?? [])];
-  const planned = (aws: AwsState): Look => {
+  const planned = (aws: AwsState, memory: Memory | undefined): Look => {
     const now = ports.clock.now();
     const input: PlanInput = {
-      ...subject,
+      cluster,
+      memory,
+      orders,
       aws,
       now,
       events,
@@ -72,10 +83,17 @@ export async function look(
   const { memory } = subject;
   const minute = Math.floor(ports.clock.now() / 60_000) + (Number.parseInt(cluster.uid.slice(0, 4), 16) || 0);
   const addonDue = cluster.config.ebsCSIDriver && (minute % ADDON_MINUTES === 0 || memory?.aws.ebsCSIDriver !== true);
-  const stirred = events.length > 0 || !!question.orders || isBusy(reading.aws);
+  const stirred = events.length > 0 || !!orders || isBusy(reading.aws);
   if (memory && memory.updates.active.length === 0 && !stirred) {
-    const quick = planned(addonDue ? { ...reading.aws, addons: await readAddons(reading.api, cluster) } : reading.aws);
+    const quick = planned(
+      addonDue ? { ...reading.aws, addons: await readAddons(reading.api, cluster) } : reading.aws,
+      memory,
+    );
     if (quick.plan.memory === memory && quick.plan.patch.length === 0 && !quick.plan.suspect) return quick;
   }
-  return planned(await readCloser(reading, subject));
+  const { aws, past } = await readCloser(reading, subject);
+  const { finished, checksums } = past;
+  const folded = memory && finished.length < memory.updates.finished.length;
+  const base = folded ? { ...memory, updates: { ...memory.updates, finished } } : memory;
+  return { ...planned(aws, base), remembered: { memory: base, updateChecksums: checksums } };
 }

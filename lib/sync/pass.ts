@@ -3,39 +3,41 @@
  * read, plan, store the intent, patch Rancher, store the result, deliver.
  */
 import type { Alert } from '../alerts/alert.ts';
-import { OutsideError, RancherError, StoreConflictError, UsageError } from '../errors.ts';
+import { OutsideError, PutOffError, RancherError, StoreConflictError, ThrottledError, UsageError } from '../errors.ts';
 import { paceOf, type Pace } from '../plan/pace.ts';
 import { notReady } from '../plan/plan.ts';
-import { sameData } from '../plan/values.ts';
 import { eksClusterId } from '../rancher/cluster.ts';
-import type { ClusterRecord, Outbox } from '../store/records.ts';
+import type { ClusterRecord } from '../store/records.ts';
 import type { Stored } from '../store/store.ts';
-import { identified, intentOf, recovered, resultOf, withoutIntent, withResult } from './ledger.ts';
+import { identified, inboxWith, intentOf, recovered, resultOf, withoutIntent, withResult } from './ledger.ts';
 import { look, pauseReason, type Look, type Question } from './look.ts';
 import type { Ports } from './ports.ts';
 import { parseUnlessKnown } from './recent.ts';
+import { RecordKeeper } from './record-keeper.ts';
+import { reportTrouble } from './report-trouble.ts';
 import { retrying } from './retry.ts';
 import type { Round } from './round.ts';
-import { isLasting, withoutTrouble, withTrouble } from './trouble.ts';
+import { isLasting, withoutTrouble } from './trouble.ts';
 
-/** Longer than a patch may take, so that no second worker mistakes one in flight for a crash. */
-const LEASE = 12_000;
 /** For how long a cluster that fails in mid-update is still tried every few seconds, and not only by the sweep. */
 const KEEP_TRYING = 30 * 60_000;
+/** A pass must fit into a worker's turn at a low rate of reads, however many old updates its cluster has. */
+const MOST_UPDATES = 60;
 
 export interface PassRequest extends Question {
   id: string;
-  /** The record, if the caller has just read it. */
-  stored?: Stored<ClusterRecord>;
+  /** The look has been put off for so long that to put it off again counts as a failure. */
+  overdue?: boolean;
   /** Sees the plan before anything is written, and may throw to stop it. */
   approve?: (look: Look) => void;
 }
 
 export interface PassResult {
   id: string;
-  /** Undefined if the cluster was not compared: see `skipped` or `error`. */
+  /** Undefined if the cluster was not compared: see `skipped`, `putOff` or `error`. */
   look?: Look;
   skipped?: string;
+  putOff?: PutOffError;
   error?: unknown;
   /** The error will last, and a person has had its alert. */
   known?: boolean;
@@ -46,16 +48,16 @@ export interface PassResult {
   consumed: boolean;
 }
 
-class Pass {
+/** `protect` or `putOff`, and then `deliver`. None of them throws, so one bad cluster holds up no other. */
+export class Pass {
   readonly #request: PassRequest;
   readonly #ports: Ports;
+  readonly #keeper: RecordKeeper;
   #round: Round;
   /** Why Rancher refused our patch for good, once it has. */
   #refusal: RancherError | undefined;
-  #stored: Stored<ClusterRecord> | undefined;
   /** The record as far as this pass has come, stored or not. */
   #record: ClusterRecord;
-  #lease: number | undefined;
   #unanswered = false;
   readonly result: PassResult;
 
@@ -63,19 +65,43 @@ class Pass {
     this.#request = request;
     this.#round = round;
     this.#ports = ports;
+    this.#keeper = new RecordKeeper(request.id, ports);
     this.#record = { id: request.id, sequence: 0 };
     this.result = { id: request.id, patched: false, alerts: [], pace: 'routine', consumed: false };
   }
 
-  async attempt(): Promise<void> {
+  /** `stored` is the record, if the caller has just read it. */
+  async protect(stored?: Stored<ClusterRecord>): Promise<void> {
+    try {
+      await retrying(this.#ports.clock, () => this.#attempt(this.#keeper.stored ? undefined : stored));
+    } catch (error) {
+      await this.#fail(error);
+    }
+    if (this.#keeper.isDeliveredByOther && this.result.pace !== 'at-once') this.result.pace = 'soon';
+  }
+
+  /** The budget has no room for the look. */
+  async putOff(error: PutOffError, stored: Stored<ClusterRecord> | undefined): Promise<void> {
+    this.result.putOff = error;
+    if (!this.#request.overdue) return;
+    const record = await this.#keeper.read(stored).catch(() => undefined);
+    if (!record) return;
+    this.#record = record;
+    await this.#fail(error);
+  }
+
+  async deliver(): Promise<void> {
+    const { sent, error } = await this.#keeper.deliver();
+    this.result.alerts.push(...sent);
+    this.result.error ??= error;
+  }
+
+  async #attempt(stored?: Stored<ClusterRecord>): Promise<void> {
     const { id } = this.#request;
-    const { store, rancher, clock } = this.#ports;
+    const { rancher, clock } = this.#ports;
     // The record comes first: if it is still the same when we save it, no other worker has acted since these reads.
-    this.#stored = (!this.#stored && this.#request.stored) || (await store.cluster(id));
-    this.#record = this.#stored.value;
-    const { leasedUntil = 0, trouble } = this.#record;
-    if (leasedUntil > clock.now() && leasedUntil !== this.#lease)
-      throw new StoreConflictError('Another worker is writing.');
+    this.#record = await this.#keeper.read(stored);
+    const { trouble } = this.#record;
     const searchIsCostly = this.#ports.aws.accounts.length > 1 && !this.#request.approve;
     if (searchIsCostly && (trouble?.retryAt ?? 0) > clock.now())
       return this.#skip(trouble?.message ?? '', this.#record);
@@ -104,14 +130,15 @@ class Pass {
       });
 
     const withheld = this.#refusal && `Rancher refuses our patch (${this.#refusal.message})`;
-    const seen = await look(cluster, this.#record, { ...this.#request, withheld }, this.#round, this.#ports);
+    const question = { ...this.#request, withheld, mostUpdates: MOST_UPDATES };
+    const seen = await look(cluster, this.#record, question, this.#round, this.#ports);
     const pace = seen.plan.suspect ? 'soon' : paceOf(cluster, seen.aws, seen.plan.memory, clock.now());
     Object.assign(this.result, { look: seen, pace });
     this.#request.approve?.(seen);
     if (seen.plan.refusals.length > 0) throw new UsageError(`Nothing was done. ${seen.plan.refusals.join('; ')}.`);
     if (!seen.plan.suspect) return this.#commit(seen);
     const { events = [] } = this.#request;
-    if (events.length > 0) await this.#save({ ...this.#record, inbox: [...(this.#record.inbox ?? []), ...events] });
+    if (events.length > 0) await this.#save({ ...this.#record, inbox: inboxWith(this.#record, events) });
     this.result.consumed = true;
   }
 
@@ -125,15 +152,14 @@ class Pass {
     if (plan.patch.length > 0) {
       // A pause stops a write that was already on its way, so it is read again at the last moment.
       this.#round = { ...this.#round, fleet: await store.fleet() };
-      if (pauseReason(this.#round, cluster.id, clock.now())) return this.attempt();
-      const events = [...(record.inbox ?? []), ...(this.#request.events ?? [])];
+      if (pauseReason(this.#round, cluster.id, clock.now())) return this.#attempt();
+      const events = inboxWith(record, this.#request.events);
       await this.#save({ ...record, sequence, intent: intentOf(seen, result, events, clock.now()) });
-      if (!(await this.#patch(seen))) return this.attempt();
+      if (!(await this.#patch(seen))) return this.#attempt();
     }
     const done = withResult({ ...record, sequence }, result);
     await this.#save(unreported ? done : withoutTrouble(done, 'protected again', clock.now()));
     this.result.consumed = true;
-    await this.#deliver();
     if (unreported) throw this.#refusal;
   }
 
@@ -154,68 +180,40 @@ class Pass {
     return true;
   }
 
-  async #save(next: ClusterRecord, aboutToDeliver = true): Promise<void> {
-    if (!this.#stored) return;
-    const unfinished = next.intent ?? (aboutToDeliver && next.outbox);
-    this.#lease = unfinished ? this.#ports.clock.now() + LEASE : undefined;
-    this.#record = { ...next, leasedUntil: this.#lease };
-    if (sameData(this.#record, this.#stored.value)) return;
-    this.#stored = await this.#ports.store.saveCluster(this.#stored, this.#record);
-  }
-
-  /** At least once: what fails to go out stays for the next look, and holds up neither the rest nor the protection. */
-  async #deliver(): Promise<void> {
-    const { id, outbox } = this.#record;
-    if (!outbox) return;
-    const { store, publish } = this.#ports;
-    const left: Outbox = { entries: [], alerts: [] };
-    const attempt = <T>(item: T, send: (item: T) => Promise<unknown>, failed: T[]): Promise<unknown> =>
-      send(item).catch((error: unknown) => {
-        this.result.error ??= error;
-        failed.push(item);
-      });
-    await Promise.all(outbox.entries.map((entry) => attempt(entry, (one) => store.addEntry(id, one), left.entries)));
-    for (const alert of outbox.alerts) await attempt(alert, publish, left.alerts);
-    this.result.alerts.push(...outbox.alerts.filter((alert) => !left.alerts.includes(alert)));
-    const undelivered = left.entries.length + left.alerts.length > 0;
-    await this.#save({ ...this.#record, outbox: undelivered ? left : undefined }, false);
+  async #save(next: ClusterRecord): Promise<void> {
+    this.#record = await this.#keeper.save(next);
   }
 
   async #skip(reason: string, record: ClusterRecord): Promise<void> {
     Object.assign(this.result, { skipped: reason, consumed: true });
-    if (this.#stored?.revision === 0 && record.goneAt) return;
-    await this.#save(record);
-    await this.#deliver();
+    if (this.#keeper.stored?.revision !== 0 || !record.goneAt) await this.#save(record);
   }
 
-  /** Notes the failure in the record, and sends its alert when that is due. */
-  async fail(error: unknown): Promise<void> {
-    const { flags, clock } = this.#ports;
-    const { intent, inbox, outbox, summary, memory } = this.#record;
-    const underWay =
-      !!(intent ?? inbox ?? outbox ?? memory?.wokeAt) || !!summary?.updating || (!this.#stored && !!this.#request.hot);
-    const lasted = clock.now() - (this.#record.trouble?.since ?? clock.now());
-    Object.assign(this.result, {
-      error,
-      pace: (underWay || this.result.pace !== 'routine') && lasted < KEEP_TRYING ? 'soon' : 'routine',
-    });
-    if (error instanceof StoreConflictError || this.#request.approve) return;
-    const troubled = withTrouble(this.#record, error, this.#round.fleet, flags, clock.now());
-    this.result.known = isLasting(error) && !!this.#record.trouble?.told;
-    if (troubled === this.#record) return;
-    await this.#save(troubled);
-    await this.#deliver();
+  async #fail(error: unknown): Promise<void> {
+    const { result } = this;
+    const now = this.#ports.clock.now();
+    const { intent, inbox, outbox, summary, memory, trouble } = this.#record;
+    const unread = !this.#keeper.stored && !!this.#request.hot;
+    const underWay = !!(intent ?? inbox ?? outbox ?? memory?.wokeAt) || !!summary?.updating || unread;
+    const lasted = now - (trouble?.since ?? now);
+    const again = underWay || result.pace !== 'routine' || error instanceof ThrottledError;
+    result.pace = again && lasted < KEEP_TRYING ? 'soon' : 'routine';
+    if (error instanceof PutOffError) result.putOff = error;
+    else result.error = error;
+    if (error instanceof StoreConflictError || this.#request.approve || (result.putOff && !this.#request.overdue))
+      return;
+    // If the failure can be neither stored nor told, the result still carries it to the log and the alarm.
+    const report = await reportTrouble(this.#keeper, this.#record, error, this.#round.fleet, this.#ports).catch(
+      () => undefined,
+    );
+    result.known = isLasting(error) && !!report?.told;
+    result.alerts.push(...(report?.alerts ?? []));
   }
 }
 
-/** Never throws, so one bad cluster holds up no other. */
 export async function syncCluster(request: PassRequest, round: Round, ports: Ports): Promise<PassResult> {
   const pass = new Pass(request, round, ports);
-  try {
-    await retrying(ports.clock, () => pass.attempt());
-  } catch (error) {
-    // If even the failure cannot be stored, the result still carries it to the log and the alarm.
-    await pass.fail(error).catch(() => undefined);
-  }
+  await pass.protect();
+  await pass.deliver();
   return pass.result;
 }

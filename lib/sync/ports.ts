@@ -1,5 +1,6 @@
 import type { Alert } from '../alerts/alert.ts';
 import type { AwsAccess } from '../aws/api.ts';
+import type { Budget } from '../budget/budget.ts';
 import type { Clock } from '../clock.ts';
 import type { IamDocument } from '../guard/iam.ts';
 import type { RancherApi } from '../rancher/api.ts';
@@ -11,6 +12,8 @@ export interface Ports {
   rancher: RancherApi;
   aws: AwsAccess;
   store: Store;
+  /** Shares out the reads of AWS among the workers. Without it, each has only its own pace. */
+  budget?: Budget;
   publish: (alert: Alert) => Promise<void>;
   /** The policy's text; undefined if it has been deleted. */
   readPolicy: () => Promise<string | undefined>;

@@ -1,6 +1,7 @@
-/** A cluster that cannot be looked after is reported once: at once if the cause will last, otherwise when it has. */
-import { messageOf, OutsideError, RancherError, UnknownAccountError, UsageError } from '../errors.ts';
-import type { ClusterRecord, FleetRecord } from '../store/records.ts';
+/** A cluster that cannot be looked after is reported once: at once if the cause will last, otherwise when it has. Pure. */
+import type { Notice } from '../alerts/alert.ts';
+import { messageOf, OutsideError, PutOffError, RancherError, UnknownAccountError, UsageError } from '../errors.ts';
+import type { ClusterRecord, FleetRecord, Trouble } from '../store/records.ts';
 import { clip, command, timestamp } from '../text.ts';
 import { withNotice } from './ledger.ts';
 
@@ -13,29 +14,44 @@ export function isLasting(error: unknown): boolean {
   return error instanceof UsageError || (error instanceof OutsideError && !error.passing);
 }
 
-export function withTrouble(
-  record: ClusterRecord,
-  error: unknown,
-  fleet: FleetRecord,
-  flags: string[],
-  now: number,
-): ClusterRecord {
-  const message = clip(messageOf(error), 2000);
-  const { since = now, told = false } = record.trouble ?? {};
-  // When Rancher, or our way to it, fails for everyone, the sweep says so once.
-  const shared = error instanceof RancherError || error instanceof UsageError;
-  const due = (now - since >= PATIENCE || (isLasting(error) && !shared)) && !(shared && fleet.problems.rancher);
+export function sharedCause(error: unknown): string | undefined {
+  return error instanceof OutsideError ? error.sharedBy : undefined;
+}
+
+/** Returns the record's own trouble while there is nothing new to store. */
+export function troubleOf({ trouble }: ClusterRecord, error: unknown, now: number): Trouble {
   const retryAt = error instanceof UnknownAccountError ? now + SEARCH_AGAIN : undefined;
-  const postponed = !!retryAt && (record.trouble?.retryAt ?? 0) <= now;
-  if (record.trouble && (told || !due) && !postponed) return record;
-  const troubled = { ...record, trouble: { since, message, told: told || due, retryAt } };
-  if (told || !due) return troubled;
-  const notice = {
+  const postponed = !!retryAt && (trouble?.retryAt ?? 0) <= now;
+  const putOff = error instanceof PutOffError || undefined;
+  if (trouble && !postponed && (putOff || !trouble.putOff)) return trouble;
+  const { since = now, told = false } = trouble ?? {};
+  return { since, message: clip(messageOf(error), 2000), told, retryAt, putOff };
+}
+
+export function isDue({ since, told }: Trouble, error: unknown, fleet: FleetRecord, now: number): boolean {
+  // When Rancher, or our way to it, fails for everyone, the sweep says so once.
+  const ranchers = error instanceof RancherError || error instanceof UsageError;
+  return !told && (now - since >= PATIENCE || (isLasting(error) && !ranchers)) && !(ranchers && fleet.problems.rancher);
+}
+
+export function troubleNotice(record: ClusterRecord, since: number, error: unknown, flags: string[]): Notice {
+  const cause = sharedCause(error);
+  const others = cause
+    ? ` Other clusters that depend on ${cause} may fail in the same way. This alert stands for them all.`
+    : '';
+  return {
+    kind: 'error',
+    severity: 'warning',
     title: `${record.identity?.name ?? record.id}: not protected`,
-    text: [`Since ${timestamp(since)} we cannot look after this cluster, and write nothing to it.`, message],
-    next: [{ text: 'To find the cause', command: command('doctor', ...flags) }],
+    text: [
+      `Since ${timestamp(since)} we cannot look after this cluster, and write nothing to it.${others}`,
+      clip(messageOf(error), 2000),
+    ],
+    next: [
+      { text: 'To find the cause', command: command('doctor', ...flags) },
+      ...(cause ? [{ text: 'To see every cluster that fails', command: command('status', ...flags) }] : []),
+    ],
   };
-  return withNotice(troubled, { kind: 'error', severity: 'warning', ...notice }, now);
 }
 
 export function withoutTrouble(record: ClusterRecord, news: string, now: number): ClusterRecord {

@@ -1,4 +1,5 @@
 /** Runs the production sweep, route and worker on the sandbox's clock, behind queues and with faults. */
+import { Budget } from '../../lib/budget/budget.ts';
 import { AwsReadError, RancherConflictError, RancherError } from '../../lib/errors.ts';
 import { PatchRefusal } from '../../lib/sandbox/rancher.ts';
 import { RANCHER_VERSIONS } from '../../lib/sandbox/sandbox.ts';
@@ -39,7 +40,7 @@ export class Harness {
   #dead = false;
   #read = { asOf: Infinity, failed: false };
 
-  constructor(world, { policy, faults = NO_FAULTS, guard, sabotage, seed = 1 }: any) {
+  constructor(world, { policy, faults = NO_FAULTS, guard, sabotage, seed = 1, routineMinutes }: any) {
     this.#world = world;
     this.#faults = faults;
     this.#random = seededRandom(seed ^ 0xbad);
@@ -54,18 +55,20 @@ export class Harness {
     };
     sabotage?.(this.parts, world);
     const { table, api, rancher, publish } = this.parts;
+    const store = new Store(table, world.clock);
     this.ports = {
       clock: world.clock,
       rancher,
       aws: { accounts: ['own'], api: () => api },
-      store: new Store(table, world.clock),
+      store,
+      budget: new Budget({ store, clock: world.clock, most: 250 }),
       publish,
       readPolicy: async () => this.policy,
       readGuard: async () => this.guard,
       flags: [],
     };
     const everyMinute = () => {
-      this.#invoke(0, () => sweep(this.ports, this.parts.queue, { spread: 0 }), false);
+      this.#invoke(0, () => sweep(this.ports, this.parts.queue, { spread: 0, routineMinutes }), false);
       world.clock.after(60_000, everyMinute);
     };
     world.clock.after(Math.floor(this.#random() * 30_000), everyMinute);

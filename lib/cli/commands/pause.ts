@@ -1,7 +1,7 @@
 import { messageOf, UsageError } from '../../errors.ts';
 import { accountOf } from '../../plan/arn.ts';
+import { editFleet } from '../../service/fleet-alerts.ts';
 import type { Voice } from '../../service/fleet-notices.ts';
-import { deliverFleetAlerts } from '../../service/sweep.ts';
 import { ALL_CLUSTERS, type FleetRecord, type Pause } from '../../store/records.ts';
 import type { Ports } from '../../sync/ports.ts';
 import { plain, timestamp } from '../../text.ts';
@@ -42,10 +42,10 @@ async function open(
 }
 
 /** The edit stands even if its alert cannot be sent now: that stays in the record for the next sweep. */
-async function editFleet(ports: Ports, edit: (voice: Voice) => void): Promise<FleetRecord> {
-  const { store, clock, flags } = ports;
-  const edited = await store.updateFleet((fleet) => edit({ fleet, now: clock.now(), flags }));
-  await deliverFleetAlerts(edited, ports).catch((error: unknown) =>
+async function editPauses(ports: Ports, edit: (voice: Voice) => void): Promise<FleetRecord> {
+  const { clock, flags } = ports;
+  const { fleet: edited, deliver } = await editFleet(ports, (fleet) => edit({ fleet, now: clock.now(), flags }));
+  await deliver().catch((error: unknown) =>
     warn(`Warning: The alert could not be sent from here, so the next sweep will send it. ${messageOf(error)}`),
   );
   return edited;
@@ -56,7 +56,7 @@ export async function pause(cluster: string | undefined, options: PauseOptions):
   const since = ports.clock.now();
   const begun = { by, reason: options.reason, since, until: since + options.for };
   let replaced: Pause | undefined;
-  await editFleet(ports, (voice) => (replaced = beginPause(voice, scope, begun)));
+  await editPauses(ports, (voice) => (replaced = beginPause(voice, scope, begun)));
   if (replaced) warn(plain(`This replaces the pause ${pauseText(replaced)}`));
   warn(`Warning: ${RANCHER_GOES_ON}`);
   if (options.json) return printJson({ paused: pauseJson(scope?.id ?? ALL_CLUSTERS, begun) });
@@ -69,7 +69,7 @@ export async function pause(cluster: string | undefined, options: PauseOptions):
 export async function resume(cluster: string | undefined, options: ResumeOptions): Promise<void> {
   const { ports, scope, by } = await open(cluster, options);
   let ended: [string, Pause][] = [];
-  const covering = (await editFleet(ports, (voice) => (ended = endPauses(voice, scope, by)))).pauses[ALL_CLUSTERS];
+  const covering = (await editPauses(ports, (voice) => (ended = endPauses(voice, scope, by)))).pauses[ALL_CLUSTERS];
   if (covering) process.exitCode = 2;
   if (options.json) {
     const stillPaused = covering ? pauseJson(ALL_CLUSTERS, covering) : null;

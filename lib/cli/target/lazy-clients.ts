@@ -22,10 +22,10 @@ export function lazyAws(options: Omit<SdkOptions, 'members'>): AwsAccess {
   let access: Promise<AwsAccess> | undefined;
   return {
     accounts: [OWN_ACCOUNT],
-    api(account, region) {
+    api(...where) {
       const api = async (): Promise<AwsApi> => {
         access ??= import('../../aws/sdk.ts').then(({ sdkAccess }) => sdkAccess(options));
-        return (await access).api(account, region);
+        return (await access).api(...where);
       };
       return {
         describeCluster: async (...args) => (await api()).describeCluster(...args),

@@ -67,7 +67,7 @@ export class Watcher {
     if (this.#name.startsWith('arn:') && this.#name !== arn) {
       throw new UsageError(`Rancher's cluster of that name is in another account: ${plain(arn)}.`);
     }
-    const aws = busyInAws(reading.aws).length > 0 ? reading.aws : await readCloser(reading, { cluster });
+    const { aws } = busyInAws(reading.aws).length > 0 ? reading : await readCloser(reading, { cluster });
     const busy = busyInAws(aws);
     this.#version ??= { text: await rancher.serverVersion() };
     const unsettled = busy.length > 0 ? busy : disagreements(cluster, aws, modelsFor(this.#version.text)[0]);

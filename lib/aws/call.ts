@@ -1,0 +1,56 @@
+/** One read of EKS or EC2: it waits for its turn, is tried again by itself, and fails in words. */
+import pRetry from 'p-retry';
+import type { Clock } from '../clock.ts';
+import { AwsReadError, ThrottledError } from '../errors.ts';
+import { accountName, placeName, type Allowance, type Place } from './api.ts';
+import { diagnose } from './client.ts';
+import type { Paced, Turn } from './pace.ts';
+
+const RETRIES = 2;
+const FIRST_DELAY = { throttled: 500, other: 100 };
+const OUT_OF_TIME = {
+  detail: 'the worker ran out of time. AWS is slow, or the reads need a higher readsPerSecond',
+  passing: true,
+  throttled: false,
+};
+
+export interface Route {
+  place: Place;
+  clock: Clock;
+  paced: Paced;
+  allowance: Allowance | undefined;
+  turn: Turn | undefined;
+}
+
+function failure(operation: string, cause: unknown, { place, turn }: Route): AwsReadError {
+  const { detail, passing, throttled } = turn?.timeUp.aborted ? OUT_OF_TIME : diagnose(cause);
+  // A denial holds in each region of its account; an outage or a limit, in one.
+  const sharedBy = passing ? placeName(place) : accountName(place.account);
+  const message = `${operation} failed in ${placeName(place)}: ${detail}`;
+  return new (throttled ? ThrottledError : AwsReadError)(message, { passing, cause, sharedBy });
+}
+
+/** The SDK's own retries are off, as they would hide a 429 from the budget. */
+export async function callAws<T>(operation: string, send: () => Promise<T>, route: Route): Promise<T> {
+  const { place, clock, paced, allowance, turn } = route;
+  const attempt = async (): Promise<T> => {
+    try {
+      return await paced(send, turn);
+    } catch (cause) {
+      const error = failure(operation, cause, route);
+      if (error instanceof ThrottledError) await allowance?.throttled(place);
+      throw error;
+    }
+  };
+  await allowance?.take(place);
+  return pRetry(attempt, {
+    retries: RETRIES,
+    minTimeout: 0,
+    shouldRetry: async ({ error, attemptNumber }) => {
+      if (!(error instanceof AwsReadError) || !error.passing || turn?.timeUp.aborted) return false;
+      const first = FIRST_DELAY[error instanceof ThrottledError ? 'throttled' : 'other'];
+      await clock.sleep(first * 2 ** (attemptNumber - 1) * (0.5 + clock.random()));
+      return true;
+    },
+  });
+}

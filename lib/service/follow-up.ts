@@ -1,0 +1,74 @@
+/** The job that follows a look, and how several jobs for one cluster become one. Pure. */
+import type { Priority } from '../budget/rate.ts';
+import { stuckAt } from '../plan/pace.ts';
+import { FOLLOW_UP_SECONDS } from '../settings.ts';
+import { glanceAfter } from '../sync/glance.ts';
+import type { PassResult } from '../sync/pass.ts';
+import type { Job, Lane } from './queue.ts';
+
+/** How long an event that no pass could take in is carried from one follow-up to the next. */
+const CARRY = 15 * 60_000;
+const MAX_CARRIED = 50;
+/** Sooner than the follow-up queue's delay allows, for the half minute in which the next step of an apply is at risk. */
+const QUICK_LOOK = 3000;
+
+export interface FollowUp {
+  lane: Lane;
+  /** How long the worker waits before it sends the job. */
+  delay: number;
+  job: Job & { key: string };
+}
+
+function mergedPair(a: Job, b: Job): Job {
+  const [first, second] = [a.putOff, b.putOff].filter((one) => !!one).sort((x, y) => x.since - y.since);
+  return {
+    id: a.id,
+    events: [...(a.events ?? []), ...(b.events ?? [])],
+    hot: a.hot || b.hot,
+    awake: a.awake || b.awake,
+    atRisk: a.atRisk || b.atRisk,
+    glance: a.glance && b.glance,
+    putOff: first && { ...first, reads: Math.max(first.reads, second?.reads ?? 0) },
+  };
+}
+
+export function merged(jobs: Job[]): Job[] {
+  const byId = new Map<string, Job>();
+  for (const job of jobs) {
+    const earlier = byId.get(job.id);
+    byId.set(job.id, earlier ? mergedPair(earlier, job) : job);
+  }
+  return [...byId.values()];
+}
+
+/** Follow-ups of one kind that are asked for within the same few seconds share a key, so their chains merge. */
+export function later(job: Job, now: number): FollowUp {
+  const kind = job.glance ? 'glance' : job.atRisk ? 'at-risk' : job.hot ? 'hot' : 'routine';
+  const events = job.events?.length ? job.events : undefined;
+  const key = [job.id, kind, Math.floor(now / (FOLLOW_UP_SECONDS * 1000)), ...(events ?? []).map(({ id }) => id)];
+  return { lane: 'followUp', delay: 0, job: { ...job, events, key: key.join(' ') } };
+}
+
+export function followUp(job: Job, priority: Priority, result: PassResult, now: number): FollowUp | undefined {
+  const { id } = job;
+  const { look, pace, putOff, consumed, patched } = result;
+  const events = consumed ? [] : (job.events ?? []).filter(({ at }) => now - at < CARRY).slice(-MAX_CARRIED);
+  if (putOff) {
+    // A routine look that asks for more reads in its middle has found something new.
+    const atRisk = priority === 'at-risk' || (putOff.begun && !job.hot) || undefined;
+    return later(
+      { ...job, events, atRisk, glance: undefined, putOff: { since: job.putOff?.since ?? now, ...putOff.need } },
+      now,
+    );
+  }
+  if (events.length > 0 || pace === 'soon') {
+    const unprotected = !consumed || look?.plan.suspect;
+    return later({ id, events, hot: true, atRisk: (unprotected && priority === 'at-risk') || undefined }, now);
+  }
+  if (pace === 'at-once')
+    return { lane: 'urgent', delay: QUICK_LOOK, job: { id, key: `${id} ${Math.floor(now / QUICK_LOOK)}`, hot: true } };
+  if (pace === 'routine' || !look) return undefined;
+  const { cluster, aws, plan } = look;
+  const glance = glanceAfter(look, patched ? plan.config : cluster.config, stuckAt(cluster, aws, plan.memory));
+  return later({ id, hot: true, glance }, now);
+}

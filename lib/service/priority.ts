@@ -1,0 +1,49 @@
+/** What a look asks of the budget, before it has read anything. Pure. */
+import type { Place } from '../aws/api.ts';
+import type { Priority } from '../budget/rate.ts';
+import { enforcesAnything } from '../plan/fields.ts';
+import type { ClusterRecord } from '../store/records.ts';
+import type { Job } from './queue.ts';
+
+/** How long a look may be put off before it moves up. One at an update that we have protected can wait longer. */
+const OVERDUE_AFTER = { unprotected: 30_000, updating: 120_000 };
+
+/** Until its first look, a cluster is taken to be. */
+export function isExposed({ awake }: Job, record: ClusterRecord | undefined): boolean {
+  return !!awake || !record?.memory || enforcesAnything(record.memory.rancher);
+}
+
+/** Jobs merge in the queues, and the oldest may be the one that is dropped. So a long wait is noted in the record. */
+export function waited({ putOff }: Job, record: ClusterRecord | undefined, now: number): number {
+  return now - Math.min(putOff?.since ?? now, record?.trouble?.putOff ? record.trouble.since : now);
+}
+
+export function isOverdue(job: Job, record: ClusterRecord | undefined, now: number): boolean {
+  const known = !!record?.summary?.updating && !job.atRisk;
+  return isExposed(job, record) && waited(job, record, now) >= OVERDUE_AFTER[known ? 'updating' : 'unprotected'];
+}
+
+export function priorityOf(job: Job, record: ClusterRecord | undefined, now: number): Priority {
+  const hasEvents = !!job.events?.length;
+  const news = hasEvents || job.atRisk || (job.awake && !record?.summary?.updating);
+  if (news && isExposed(job, record)) return 'at-risk';
+  if (isOverdue(job, record, now)) return 'overdue';
+  return hasEvents || job.hot ? 'follow-up' : 'routine';
+}
+
+/** The reads that the look is likely to make. Undefined until we know which account the cluster is in. */
+export function needOf(job: Job, record: ClusterRecord | undefined): { place: Place; reads: number } | undefined {
+  const { identity, memory } = record ?? {};
+  if (!identity?.account || !memory) return job.putOff;
+  const groups = memory.aws.nodeGroups?.length ?? 0;
+  const begun = (job.events ?? []).filter(({ updateId }) => updateId && !memory.updates.active.includes(updateId));
+  const busy = memory.updates.active.length > 0 || memory.idleAt === null;
+  const closer = busy || job.events?.length || job.atRisk || (job.awake && !record?.summary?.updating);
+  // A new update is described, and often the template versions on both sides of it.
+  const updates = memory.updates.active.length + 3 * new Set(begun.map(({ updateId }) => updateId)).size;
+  const reads = 2 + groups + (closer ? 1 + groups + updates : 0);
+  return {
+    place: { account: identity.account, region: identity.region },
+    reads: Math.max(reads, job.putOff?.reads ?? 0),
+  };
+}

@@ -1,0 +1,19 @@
+import pRetry from 'p-retry';
+import type { Clock } from '../clock.ts';
+import { StoreConflictError } from '../errors.ts';
+
+const FIRST_DELAY = 20;
+const LONGEST_DELAY = 500;
+
+/** Reads and writes a row again while other writers come between. The jitter keeps them from meeting each time. */
+export function retryingConflicts<T>(clock: Clock, attempt: () => Promise<T>, retries = 40): Promise<T> {
+  return pRetry(attempt, {
+    retries,
+    minTimeout: 0,
+    shouldRetry: async ({ error, attemptNumber }) => {
+      if (!(error instanceof StoreConflictError)) return false;
+      await clock.sleep(Math.min(LONGEST_DELAY, FIRST_DELAY * 2 ** attemptNumber) * clock.random());
+      return true;
+    },
+  });
+}

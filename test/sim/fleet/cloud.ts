@@ -1,0 +1,175 @@
+/** What the service calls: an EKS and an EC2 that throttle, Rancher, a table with DynamoDB's item limit, and SNS. */
+import { gzipSync } from 'node:zlib';
+import { OWN_ACCOUNT, type Place } from '../../../lib/aws/api.ts';
+import { OutsideError, RancherConflictError } from '../../../lib/errors.ts';
+import { PatchRefusal } from '../../../lib/sandbox/rancher.ts';
+import { RANCHER_VERSIONS, type Sandbox } from '../../../lib/sandbox/sandbox.ts';
+import { MemoryTable } from '../../../lib/store/memory-table.ts';
+import type { Scheduler } from './scheduler.ts';
+
+export const HUB = '100000000000';
+const ITEM_LIMIT = 400 * 1024;
+const PAGE = 100;
+/** The least and the most milliseconds that a call takes. */
+const LATENCY = { eks: [40, 160], rancher: [20, 100], table: [6, 24], sns: [20, 60] } as const;
+
+function awsError(name: string, httpStatusCode: number) {
+  return Object.assign(new Error(name), { name, $metadata: { httpStatusCode } });
+}
+
+export function tokenBucket(perSecond: number, burst: number, now: () => number) {
+  let [tokens, at] = [burst, now()];
+  return () => {
+    [tokens, at] = [Math.min(burst, tokens + ((now() - at) / 1000) * perSecond), now()];
+    return tokens >= 1 && tokens-- > 0;
+  };
+}
+
+function eksReply(shown, operation: string, { nodegroupName, updateId, nextToken }) {
+  const found = (key: string, value: unknown) => {
+    if (!value) throw awsError('ResourceNotFoundException', 404);
+    return { [key]: value };
+  };
+  const page = (key: string, all: string[]) => {
+    const end = Number(nextToken ?? 0) + PAGE;
+    return { [key]: all.slice(end - PAGE, end), nextToken: end < all.length ? String(end) : undefined };
+  };
+  if (!shown || operation === 'DescribeCluster') return found('cluster', shown?.cluster);
+  if (operation === 'DescribeAddon') return found('addon', shown.addons[0]);
+  if (operation === 'ListNodegroups')
+    return page(
+      'nodegroups',
+      shown.nodegroups.map((one) => one.nodegroupName),
+    );
+  if (operation === 'DescribeNodegroup')
+    return found(
+      'nodegroup',
+      shown.nodegroups.find((one) => one.nodegroupName === nodegroupName),
+    );
+  const updates = shown.updates.filter((one) => one.nodegroupName === nodegroupName);
+  if (operation === 'ListUpdates')
+    return page(
+      'updateIds',
+      updates.map(({ id }) => id),
+    );
+  const update = updates.find(({ id }) => id === updateId);
+  return found('update', update && { ...update, createdAt: new Date(update.createdAt) });
+}
+
+export class Cloud {
+  /** Reads a second that EKS allows in each account, and also the most that it takes at once. */
+  limit = Infinity;
+  reads: { at: number; account: string; cluster: string; operation: string; throttled: boolean }[] = [];
+  alerts = [];
+  table = new MemoryTable();
+  writes: { at: number; pk: string; bytes: number }[] = [];
+  policy = 'source: both';
+  /** Each may throw in place of the call, or wait. */
+  faults: { eks?: (account: string) => unknown; publish?: () => unknown; put?: (row) => unknown } = {};
+  /** By cluster and node group: how many updates it had before the sandbox's time. */
+  pastUpdates = new Map<string, number>();
+  #sandbox;
+  #time;
+  #buckets = new Map<string, () => boolean>();
+
+  constructor(sandbox: Sandbox, time: Scheduler) {
+    this.#sandbox = sandbox;
+    this.#time = time;
+  }
+
+  #admits(key: string, perSecond: number, burst: number) {
+    if (perSecond === Infinity) return true;
+    const name = `${key} ${perSecond}`;
+    if (!this.#buckets.has(name)) this.#buckets.set(name, tokenBucket(perSecond, burst, this.#time.clock.now));
+    return this.#buckets.get(name)!();
+  }
+
+  #shown(account: string, name: string, nodegroupName?: string) {
+    const shown = this.#sandbox.eks(name)?.shown();
+    if (!shown?.cluster.arn.includes(`:${account}:`)) return undefined;
+    const length = this.pastUpdates.get(`${name} ${nodegroupName}`);
+    if (!length) return shown;
+    const old = { status: 'Successful', type: 'ConfigUpdate', params: [], createdAt: 0, nodegroupName };
+    const past = Array.from({ length }, (_, index) => ({ ...old, id: `past-${nodegroupName}-${index}` }));
+    return { ...shown, updates: [...past, ...shown.updates] };
+  }
+
+  /** The outside as one process sees it. Once `isDead`, it gets no more answers and has no more effect. */
+  access(isDead: () => boolean) {
+    const { clock, between } = this.#time;
+    const sandbox = this.#sandbox;
+    const call = async <T>(service: keyof typeof LATENCY, effect: () => T) => {
+      const [least, most] = LATENCY[service];
+      const half = between(least, most) / 2;
+      if (isDead()) await new Promise(() => undefined);
+      await clock.sleep(half);
+      try {
+        return await effect();
+      } finally {
+        await clock.sleep(half);
+      }
+    };
+    const clients = (place: Place): any => {
+      const account = place.account === OWN_ACCOUNT ? HUB : place.account;
+      return {
+        eks: {
+          send: ({ constructor, input }) =>
+            call('eks', () => {
+              const operation = constructor.name.replace('Command', '');
+              const cluster = input.name ?? input.clusterName;
+              const throttled = !this.#admits(`eks ${account}`, this.limit, this.limit);
+              this.reads.push({ at: clock.now(), account, cluster, operation, throttled });
+              if (throttled) throw awsError('TooManyRequestsException', 429);
+              this.faults.eks?.(account);
+              const owner = operation.includes('Update') ? input.nodegroupName : undefined;
+              return eksReply(this.#shown(account, cluster, owner), operation, input);
+            }),
+        },
+        describeTemplateVersions: ({ LaunchTemplateId, Versions }) =>
+          call('eks', () => {
+            if (!this.#admits(`ec2 ${account}`, 20, 100)) throw awsError('RequestLimitExceeded', 503);
+            const version = sandbox.templates.describe(LaunchTemplateId, Number(Versions[0]));
+            if (!version) throw awsError('InvalidLaunchTemplateId.VersionNotFound', 400);
+            return { LaunchTemplateVersions: [version] };
+          }),
+      };
+    };
+    const put = (row, expected) => {
+      this.faults.put?.(row);
+      const bytes = row.body.length > 3000 ? gzipSync(row.body, { level: 1 }).length : row.body.length;
+      if (bytes > ITEM_LIMIT)
+        throw new OutsideError('Item size has exceeded the maximum allowed size', { passing: false });
+      this.writes.push({ at: clock.now(), pk: row.pk, bytes });
+      return this.table.put(row, expected);
+    };
+    const patch = (id, operations) => {
+      try {
+        sandbox.clusters.get(id)!.rancher.patch(operations);
+      } catch (error) {
+        throw error instanceof PatchRefusal ? new RancherConflictError(error.message) : error;
+      }
+    };
+    return {
+      clients,
+      table: {
+        get: (pk, sk) => call('table', () => this.table.get(pk, sk)),
+        query: (pk) => call('table', () => this.table.query(pk)),
+        put: (row, expected) => call('table', () => put(row, expected)),
+      },
+      rancher: {
+        listClusters: () =>
+          call('rancher', () => ({ items: [...sandbox.clusters.values()].map((one) => one.rancher.object) })),
+        getCluster: (id) => call('rancher', () => sandbox.clusters.get(id)?.rancher.object),
+        patchCluster: (id, operations) => call('rancher', () => patch(id, operations)),
+        serverVersion: async () => RANCHER_VERSIONS[sandbox.model],
+        tokenExpiry: async () => undefined,
+      },
+      publish: (alert) =>
+        call('sns', async () => {
+          await this.faults.publish?.();
+          this.alerts.push({ at: clock.now(), alert });
+        }),
+      readPolicy: () => call('table', () => this.policy),
+    };
+  }
+}
