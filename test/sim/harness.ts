@@ -249,8 +249,10 @@ export class Harness {
     }
   }
 
+  /** Each step that a folded entry lists is given as an entry of its own. */
   history() {
-    return this.table.rows().flatMap((row) => (row.pk.startsWith('history#') ? JSON.parse(row.body) : []));
+    const entries = this.table.rows().flatMap((row) => (row.pk.startsWith('history#') ? JSON.parse(row.body) : []));
+    return entries.flatMap((entry) => entry.steps?.latest.map((step) => ({ ...entry, ...step })) ?? entry);
   }
 
   record() {
