@@ -23,7 +23,11 @@ export interface Operation {
   /** IAM cannot tell a change of one of these from a change of another. */
   fields: readonly Field[];
   /** The type of ARN that the call is checked against. A node group's has its own tags, not its cluster's. */
-  resource: 'cluster' | 'nodegroup';
+  resource: 'cluster' | 'nodegroup' | 'launch-template' | 'stack';
+  /** What follows the cluster's name in the name of a stack. */
+  suffix?: string;
+  /** The call is never selected by the cluster's name. */
+  nameless?: true;
   /** The call names tag keys, and also applies to the other type of resource. */
   tagging?: true;
   /** For an action that does several jobs: any one of these marks a call as this job. */
@@ -35,6 +39,7 @@ export const LOG_KEYS = ['api', 'audit', 'authenticator', 'controllerManager', '
 );
 const ENDPOINT = FIELD_NAMES.filter((field) => FIELDS[field].endpoint);
 const TEMPLATE = FIELD_NAMES.filter((field) => FIELDS[field].inTemplate);
+const ROLL: Field[] = ['nodeGroups.launchTemplate', 'nodeGroups.version', ...TEMPLATE];
 const TAGGING = ['eks:TagResource', 'eks:UntagResource'];
 
 export const OPERATIONS: readonly Operation[] = [
@@ -57,11 +62,7 @@ export const OPERATIONS: readonly Operation[] = [
   { actions: ['eks:CreateAddon'], fields: ['ebsCSIDriver'], resource: 'cluster' },
   { actions: ['eks:CreateNodegroup'], fields: ['nodeGroups.exists'], resource: 'cluster' },
   { actions: ['eks:DeleteNodegroup'], fields: ['nodeGroups.exists'], resource: 'nodegroup' },
-  {
-    actions: ['eks:UpdateNodegroupVersion'],
-    fields: ['nodeGroups.launchTemplate', 'nodeGroups.version', ...TEMPLATE],
-    resource: 'nodegroup',
-  },
+  { actions: ['eks:UpdateNodegroupVersion'], fields: ROLL, resource: 'nodegroup' },
   {
     actions: ['eks:UpdateNodegroupConfig'],
     fields: ['nodeGroups.minSize', 'nodeGroups.maxSize', 'nodeGroups.desiredSize', 'nodeGroups.labels'],
@@ -69,3 +70,60 @@ export const OPERATIONS: readonly Operation[] = [
   },
   { actions: TAGGING, fields: ['nodeGroups.tags'], resource: 'nodegroup', tagging: true },
 ];
+
+/** A write with which the operator prepares an EKS call, and which stays behind if only that call is denied. */
+export interface Preparation extends Operation {
+  precedes: string[];
+}
+
+/** The operator puts this tag on the launch template that it makes for a cluster. The tag does not name the cluster. */
+const MANAGED_TAG = 'rancher-managed-template';
+export const DELETE_VERSIONS = 'ec2:DeleteLaunchTemplateVersions';
+
+export const PREPARATIONS: readonly Preparation[] = [
+  {
+    actions: ['ec2:CreateLaunchTemplate'],
+    precedes: ['eks:CreateNodegroup'],
+    fields: ['nodeGroups.exists'],
+    resource: 'launch-template',
+    nameless: true,
+    variants: [{ Null: { [`aws:RequestTag/${MANAGED_TAG}`]: ['false'] } }],
+  },
+  {
+    // Always together: an operator that may create a version but not delete it leaks one on each pass.
+    actions: ['ec2:CreateLaunchTemplateVersion', DELETE_VERSIONS],
+    precedes: ['eks:CreateNodegroup', 'eks:UpdateNodegroupVersion'],
+    fields: ['nodeGroups.exists', ...ROLL],
+    resource: 'launch-template',
+    nameless: true,
+    variants: [{ Null: { [`aws:ResourceTag/${MANAGED_TAG}`]: ['false'] } }],
+  },
+  {
+    // Only where versions are denied: the operator makes the version first, and a refused stack makes it leak that.
+    actions: ['cloudformation:CreateStack'],
+    precedes: ['eks:CreateNodegroup'],
+    fields: ['nodeGroups.exists', ...ROLL],
+    resource: 'stack',
+    nameless: true,
+    suffix: '-node-instance-role',
+  },
+  {
+    actions: ['cloudformation:CreateStack'],
+    precedes: ['eks:CreateAddon'],
+    fields: ['ebsCSIDriver'],
+    resource: 'stack',
+    suffix: '-ebs-csi-driver-role',
+  },
+];
+
+/**
+ * After a refused CreateNodegroup, the operator deletes the template version that the group names, even the user's own.
+ * It has no other reason to delete from a user's template, so every guard denies that everywhere.
+ */
+export const KEEP_USER_TEMPLATES: Statement = {
+  Sid: 'DriftSyncKeepLaunchTemplates',
+  Effect: 'Deny',
+  Action: [DELETE_VERSIONS],
+  Resource: ['arn:*:ec2:*:*:launch-template/*'],
+  Condition: { Null: { [`aws:ResourceTag/${MANAGED_TAG}`]: ['true'] } },
+};

@@ -5,33 +5,44 @@ import { isWithin, mayMeet, narrowerAxes, type Scope } from './scope.ts';
 
 export type Target = Pick<Statement, 'Resource' | 'NotResource' | 'Condition'>;
 
+const SERVICES = { cluster: 'eks', nodegroup: 'eks', 'launch-template': 'ec2', stack: 'cloudformation' };
 const NAME_AXES = ['name', 'nodeGroups'];
 const ARN_AXES = [...NAME_AXES, 'region', 'account'];
 const CONDITION_KEYS: Record<string, string> = {
   region: 'aws:RequestedRegion',
   account: 'aws:ResourceAccount',
   key: 'aws:TagKeys',
+  // Only for a stack, which the operator tags with the name of its cluster.
+  name: 'aws:RequestTag/displayName',
 };
 
 /** The axes of a scope that IAM does not see in this call. */
-export function unseenAxes(scope: Scope, { resource, tagging }: Operation): string[] {
+export function unseenAxes(scope: Scope, { resource, tagging, nameless }: Operation): string[] {
   const sees = (axis: string, patterns: Pattern[]): boolean => {
     // IAM would read these as a wildcard and a variable.
     if (patterns.some(({ text }) => /[?$]/.test(text))) return false;
     if (axis.startsWith('tags.')) return resource === 'cluster' && !axis.includes('*');
     if (axis === 'nodeGroups') return resource === 'nodegroup';
+    if (axis === 'name') return !nameless;
     return axis === 'key' ? tagging === true : ARN_AXES.includes(axis);
   };
   return [...scope].flatMap(([axis, patterns]) => (sees(axis, patterns) ? [] : [axis]));
 }
 
-function arns(resource: Operation['resource'], scope: Scope, axes: string[]): string[] {
+function arns(
+  { resource, suffix = '' }: Pick<Operation, 'resource' | 'suffix'>,
+  scope: Scope,
+  axes: string[],
+): string[] {
   const texts = (axis: string): string[] => (axes.includes(axis) && scope.get(axis)?.map(({ text }) => text)) || ['*'];
-  const paths = texts('name').flatMap((name) =>
-    resource === 'cluster' ? [name] : texts('nodeGroups').map((group) => `${name}/${group}/*`),
-  );
+  const paths = texts('name').flatMap((name) => {
+    if (resource === 'nodegroup') return texts('nodeGroups').map((group) => `${name}/${group}/*`);
+    return resource === 'stack' ? `${name}${suffix}/*` : name;
+  });
   return texts('region').flatMap((region) =>
-    texts('account').flatMap((account) => paths.map((path) => `arn:*:eks:${region}:${account}:${resource}/${path}`)),
+    texts('account').flatMap((account) =>
+      paths.map((path) => `arn:*:${SERVICES[resource]}:${region}:${account}:${resource}/${path}`),
+    ),
   );
 }
 
@@ -64,7 +75,12 @@ export class Denial {
 
     // A statement has Resource or NotResource, never both.
     if (!isNamed && seen.some((axis) => NAME_AXES.includes(axis))) {
-      this.sparedArns.push(...arns(this.operation.resource, exception, seen));
+      if (this.operation.resource === 'stack') {
+        // NotResource would deny every other kind of stack too.
+        addCondition(this.sparedValues, 'StringNotLike', 'name', exception.get('name') ?? []);
+        return axes.length === 1;
+      }
+      this.sparedArns.push(...arns(this.operation, exception, seen));
       return axes.every((axis) => seen.includes(axis) && ARN_AXES.includes(axis));
     }
     // Two tests on the tag keys of one call could each be met by a different key.
@@ -96,10 +112,12 @@ export class Denial {
     for (const [axis, patterns] of this.scope) {
       if (!inResource.includes(axis)) addCondition(condition, 'StringLike', axis, patterns);
     }
-    const otherType = tagging ? arns(resource === 'cluster' ? 'nodegroup' : 'cluster', this.scope, []) : [];
+    const otherType = tagging
+      ? arns({ resource: resource === 'cluster' ? 'nodegroup' : 'cluster' }, this.scope, [])
+      : [];
     const resources =
       inResource.length > 0
-        ? { Resource: arns(resource, this.scope, inResource) }
+        ? { Resource: arns(this.operation, this.scope, inResource) }
         : { NotResource: [...new Set([...this.sparedArns, ...otherType])] };
     return variants
       .map((variant) => ({ ...condition, ...variant }))

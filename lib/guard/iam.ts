@@ -3,14 +3,13 @@ import type { Field } from '../plan/fields.ts';
 import { nameOf } from '../policy/scope.ts';
 import type { Policy, Rule } from '../policy/types.ts';
 import { plain } from '../text.ts';
-import { OPERATIONS, type IamDocument, type Operation, type Statement } from './iam-operations.ts';
+import { deniesSome, documentOf, MANAGED_POLICY_CHARACTERS } from './iam-document.ts';
+import { OPERATIONS, PREPARATIONS, type IamDocument, type Operation } from './iam-operations.ts';
 import { Denial, unseenAxes, type Target } from './iam-statement.ts';
 import { allRules, covers, mayOverlap, scopeOf, type Scope } from './scope.ts';
 
 export type { IamDocument } from './iam-operations.ts';
-
-/** IAM does not count white space. */
-export const MANAGED_POLICY_CHARACTERS = 6144;
+export { MANAGED_POLICY_CHARACTERS } from './iam-document.ts';
 
 /** A rule's `source`, for one field. */
 interface Claim {
@@ -29,8 +28,6 @@ interface Outcome {
   /** Why some of the claim is not denied. */
   gaps: string[];
 }
-
-type Draft = Omit<Statement, 'Sid' | 'Effect'>;
 
 function label(rule: Rule): string {
   return rule.number === 0 ? 'the default' : nameOf(rule);
@@ -93,9 +90,9 @@ function makesNeedless(earlier: Outcome, { operation, claim, exceptions }: Outco
   );
 }
 
-function outcomesOf(rules: Rule[]): Outcome[] {
+function outcomesOf(operations: readonly Operation[], rules: Rule[]): Outcome[] {
   const outcomes: Outcome[] = [];
-  for (const operation of OPERATIONS) {
+  for (const operation of operations) {
     const claimsByField = operation.fields.map((field) => claimsOn(rules, field));
     const inForce = claimsByField.flatMap((claims) =>
       claims.filter(
@@ -112,17 +109,6 @@ function outcomesOf(rules: Rule[]): Outcome[] {
   return outcomes;
 }
 
-/** Joins the statements that differ only in this list. */
-function joinOn(list: 'Action' | 'Resource', drafts: Draft[]): Draft[] {
-  const joined = new Map<string, Draft>();
-  for (const draft of drafts) {
-    const rest = JSON.stringify({ ...draft, [list]: undefined });
-    const values = [...new Set([...(joined.get(rest)?.[list] ?? []), ...(draft[list] ?? [])])];
-    joined.set(rest, values.length > 0 ? { ...draft, [list]: values } : draft);
-  }
-  return [...joined.values()];
-}
-
 function gapNotes(outcomes: Outcome[]): string[] {
   const actionsByGap = new Map<string, Set<string>>();
   for (const { operation, claim, gaps } of outcomes) {
@@ -137,7 +123,7 @@ function gapNotes(outcomes: Outcome[]): string[] {
 }
 
 function cautions(policy: Policy, outcomes: Outcome[], document: IamDocument): string[] {
-  const denies = (action: string): boolean => document.Statement.some(({ Action }) => Action.includes(action));
+  const denies = (action: string): boolean => deniesSome(document, action);
   const axes = outcomes
     .flatMap(({ claim, exceptions }) => [claim, ...exceptions])
     .flatMap(({ scope }) => [...scope.keys()]);
@@ -157,19 +143,31 @@ function cautions(policy: Policy, outcomes: Outcome[], document: IamDocument): s
   ].filter((note) => note !== false);
 }
 
+/** The writes before a denied call that IAM cannot deny wherever it denies the call. */
+function openNotes(preparations: Outcome[], document: IamDocument): string[] {
+  const open = PREPARATIONS.filter(
+    (preparation) =>
+      preparation.precedes.some((action) => deniesSome(document, action)) &&
+      preparations.some(({ operation, gaps }) => operation === preparation && gaps.length > 0),
+  );
+  if (open.length === 0) return [];
+  const actions = [...new Set(open.flatMap(({ actions }) => actions))].join(', ');
+  return [
+    `Left open around a denied call: ${actions}, for Rancher's own launch template and role stacks. ` +
+      'IAM cannot deny them there without denying more than the policy does.',
+  ];
+}
+
 /** Never denies what the policy lets Rancher do. `notes` say where it therefore denies less than `source: aws`. */
 export function iamGuard(policy: Policy): { document: IamDocument; notes: string[] } {
-  const outcomes = outcomesOf(allRules(policy));
-  const drafts = outcomes.flatMap(({ operation, targets }) =>
-    targets.map((target) => ({ Action: operation.actions, ...target })),
+  const rules = allRules(policy);
+  const outcomes = outcomesOf(OPERATIONS, rules);
+  const preparations = outcomesOf(PREPARATIONS, rules);
+  const document = documentOf(
+    [...outcomes, ...preparations].flatMap(({ operation, targets }) =>
+      targets.map((target) => ({ Action: operation.actions, ...target })),
+    ),
   );
-  const document: IamDocument = {
-    Version: '2012-10-17',
-    Statement: joinOn('Action', joinOn('Resource', drafts)).map((draft, index) => ({
-      Sid: `DriftSync${index + 1}`,
-      Effect: 'Deny',
-      ...draft,
-    })),
-  };
-  return { document, notes: [...gapNotes(outcomes), ...cautions(policy, outcomes, document)] };
+  const notes = [...gapNotes(outcomes), ...openNotes(preparations, document), ...cautions(policy, outcomes, document)];
+  return { document, notes };
 }

@@ -1,3 +1,4 @@
+import { managedTemplateName } from '../plan/aws-view.ts';
 import type { TemplateData, TemplateVersion } from '../plan/types.ts';
 
 /** A model of EC2's launch templates. */
@@ -26,6 +27,11 @@ export class Templates {
   describe(id: string, version: number): TemplateVersion | undefined {
     const data = this.#templates.get(id)?.versions.get(version);
     return data && { LaunchTemplateId: id, VersionNumber: version, LaunchTemplateData: data };
+  }
+
+  /** Whether Rancher made the template, and so put its tag on it. */
+  isManaged(id: string): boolean {
+    return this.#templates.get(id)?.name.startsWith(managedTemplateName('')) ?? false;
   }
 
   /** The template's name, if it has that version. */

@@ -19,6 +19,7 @@ const COLUMNS = [
   'overwrittenSilent',
   'autoscaled',
   'lostAutoscaled',
+  'deletedVersions',
 ];
 
 async function race({ seeds, names, events }) {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { deniedBy } from '../../lib/guard/denied-by.ts';
-import { iamGuard, MANAGED_POLICY_CHARACTERS } from '../../lib/guard/iam.ts';
+import { iamGuard, MANAGED_POLICY_CHARACTERS, type IamDocument } from '../../lib/guard/iam.ts';
 import { partId, type Part } from '../../lib/plan/fields.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import { rulingsFor } from '../../lib/policy/resolve.ts';
@@ -29,9 +29,15 @@ function compare(source: object) {
   return { tooMuch, tooLittle, gaps: gapsIn(notes) };
 }
 
+/** The parts that the document denies in the cluster of that name. */
+const iamDenies = (document: IamDocument, name: string) =>
+  PARTS.filter((part) => deniedBy(document, { arn: `arn:aws:eks:eu-west-1:111111111111:cluster/${name}` }, part));
+
 describe('the IAM guard', () => {
   it('denies every EKS write of the operator for "source: aws"', () => {
-    const { Statement } = guardOf({ source: 'aws' }).document;
+    const Statement = guardOf({ source: 'aws' }).document.Statement.filter(({ Action }) =>
+      Action[0]?.startsWith('eks:'),
+    );
     const denied = Statement.flatMap(({ Action, Resource = [] }) =>
       Action.flatMap((action) => Resource.map((arn) => `${action} ${arn.replace('arn:*:eks:*:*:', '')}`)),
     );
@@ -71,6 +77,7 @@ describe('the IAM guard', () => {
           'ForAnyValue:StringLike': { 'aws:TagKeys': ['cost-*'] },
         },
       },
+      expect.objectContaining({ Action: ['ec2:DeleteLaunchTemplateVersions'] }),
     ]);
   });
 
@@ -129,6 +136,8 @@ describe('the IAM guard', () => {
     const fleet = (size: number) =>
       guardOf({ rules: Array.from({ length: size }, (_, index) => aws({ clusters: { name: `cluster-${index}` } })) });
     expect(JSON.stringify(fleet(30).document).length).toBeLessThan(MANAGED_POLICY_CHARACTERS);
+    expect(iamDenies(fleet(30).document, 'cluster-29')).toEqual(iamDenies(fleet(1).document, 'cluster-0'));
+    expect(iamDenies(fleet(30).document, 'cluster-30')).toEqual([]);
     expect(fleet(30).notes.join()).not.toContain('characters');
     expect(fleet(100).notes.join()).toContain('a managed policy takes 6144');
   });

@@ -23,6 +23,24 @@ export function observe({ eks, sandbox, rancher }) {
   return effects;
 }
 
+/** Notes each launch template version that Rancher deletes in EC2, but for the unused ones of its own template. */
+export function observeDeletions({ clock, eks, sandbox: { templates }, rancher }) {
+  const deletions = [];
+  rancher.operator.listeners.push(({ op, input: { LaunchTemplateId: id, Versions }, denied }) => {
+    if (op !== 'DeleteLaunchTemplateVersions' || denied) return;
+    const last = eks.received.findLast(({ caller }) => caller === 'rancher');
+    const afterDenial = last?.at === clock.now() && !!last.refused?.startsWith('AccessDenied');
+    for (const version of Versions.filter((one) => templates.describe(id, Number(one)))) {
+      const inUse = [...eks.shown().nodegroups, ...eks.heading().nodegroups].some(
+        ({ launchTemplate }) => launchTemplate?.id === id && launchTemplate.version === version,
+      );
+      if (inUse || !templates.isManaged(id))
+        deletions.push({ at: clock.now(), name: templates.nameOf(id, version), version, afterDenial });
+    }
+  });
+  return deletions;
+}
+
 /** What people meant: the differences between each form as opened and as saved. */
 function editsOf({ saves }) {
   return saves.flatMap(({ opened, config, openedAt, at, upstream }) => {
@@ -268,6 +286,11 @@ export function judge({ world, service, policy, quietSince }) {
     ...once(({ verdict }) => verdict === 'harm').map((one) => `rule 1: our write made Rancher change ${describe(one)}`),
     ...destroyedEdits(facts).map(({ name, at }) => `our write destroyed the edit of ${name} at ${world.stamp(at)}`),
   ];
+  const deletedByGuard = world.deletions
+    .filter(({ afterDenial }) => afterDenial)
+    .map(
+      ({ name, version, at }) => `our guard made Rancher delete version ${version} of ${name} at ${world.stamp(at)}`,
+    );
   const silences = [...lost, ...overwritten].filter(unreported);
   return {
     counts: {
@@ -284,10 +307,15 @@ export function judge({ world, service, policy, quietSince }) {
       overwrittenByProvider: overwritten.filter(({ carrier }) => carrier === 'provider').length,
       overwrittenSilent: overwritten.filter(unreported).length,
       retried: once(({ verdict }) => verdict === 'retried').length,
+      deletedVersions: world.deletions.length,
     },
     lost: lost.map(describe),
     protection: protectionTimes(changes, facts.writes),
     silences: silences.map((one) => `rule 5: nothing told of the loss of ${describe(one)}`),
-    violations: [...harms, ...(service?.table ? brokenRules({ service, world, policy, rulings, quietSince }) : [])],
+    violations: [
+      ...harms,
+      ...deletedByGuard,
+      ...(service?.table ? brokenRules({ service, world, policy, rulings, quietSince }) : []),
+    ],
   };
 }

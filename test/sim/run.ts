@@ -1,15 +1,14 @@
 /** One history against one contender. */
-import { deniedBy } from '../../lib/guard/denied-by.ts';
 import { iamGuard } from '../../lib/guard/iam.ts';
 import { sameData } from '../../lib/plan/values.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import { awsStateOf } from '../../lib/sandbox/operator.ts';
 import { upstreamSpec } from '../../lib/sandbox/upstream.ts';
+import { attach } from '../guard/iam-evaluator.ts';
 import { buildWorld } from './actors.ts';
-import { differences, flatAws } from './flat.ts';
 import { EVENT_FAULTS, Harness } from './harness.ts';
 import { dice, generateHistory, generatePolicy, SHORT_MINUTES } from './history.ts';
-import { judge, observe } from './judge.ts';
+import { judge, observe, observeDeletions } from './judge.ts';
 
 const MINUTE = 60_000;
 /** Longer than any grace that the policies use. */
@@ -47,19 +46,6 @@ function admission({ rancher }) {
     );
 }
 
-function denyWithIam({ eks, sandbox }, document) {
-  eks.denies = ({ caller, before, after }) =>
-    caller === 'rancher' &&
-    differences(flatAws(before, sandbox.templates), flatAws(after, sandbox.templates)).some(({ name }) => {
-      const [, nodeGroup, field, key] = /^(?:nodeGroups\[(.*?)\]\.)?(\w+)(?:\.(.*))?$/.exec(name);
-      return deniedBy(document, before.cluster, {
-        field: (nodeGroup ? `nodeGroups.${field}` : field) as any,
-        nodeGroup,
-        key,
-      });
-    });
-}
-
 export const CONTENDERS = {
   alone: {},
   poller: { poller: true },
@@ -88,10 +74,12 @@ export async function play(seed, contender) {
   const world: any = buildWorld(history);
   const { clock, eks, rancher } = world;
   world.effects = observe(world);
+  world.deletions = observeDeletions(world);
   world.stamp = (at) => new Date(at - world.start).toISOString().slice(11, 21);
   const { policy = {}, faults = EVENT_FAULTS, sabotage } = contender;
-  const guard = contender.iam ? iamGuard(loadPolicy(JSON.stringify(policy)).policy).document : undefined;
-  if (guard) denyWithIam(world, guard);
+  // `iam` is true for the policy's own guard, or a document.
+  const guard = contender.iam === true ? iamGuard(loadPolicy(JSON.stringify(policy)).policy).document : contender.iam;
+  if (guard) attach(guard, world, world.sandbox.templates);
   if (contender.admission) world.admits = admission(world);
   const steps = [];
   rancher.onStep = (text) => steps.push({ at: clock.now(), text });

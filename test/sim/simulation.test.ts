@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import EKS_ONLY_GUARD from '../fixtures/iam-guard-eks-only.json' with { type: 'json' };
 import { BUGS } from './bugs.ts';
 import { NO_FAULTS } from './harness.ts';
 import { chaos, CONTENDERS, play } from './run.ts';
@@ -92,5 +93,12 @@ it('has no overwrite by the provider with the admission guard, and none at all w
   const seeds = range(1, 25);
   expect((await totals(seeds, CONTENDERS.mirror)).overwrittenByProvider).toBeGreaterThan(0);
   expect((await totals(seeds, CONTENDERS.admission)).overwrittenByProvider).toBe(0);
-  expect(await totals(seeds, CONTENDERS.iam)).toMatchObject({ overwritten: 0, lost: 0 });
+  expect(await totals(seeds, CONTENDERS.iam)).toMatchObject({ overwritten: 0, lost: 0, deletedVersions: 0 });
+});
+
+it.each([455, 630])("keeps the user's template version in seed %i, which a guard of EKS alone loses", async (seed) => {
+  const eksOnly = await play(seed, { ...CONTENDERS.iam, iam: EKS_ONLY_GUARD });
+  expect(eksOnly.counts.deletedVersions).toBeGreaterThan(0);
+  expect(eksOnly.violations).toContainEqual(expect.stringContaining('our guard made Rancher delete version'));
+  expect(await play(seed, CONTENDERS.iam)).toMatchObject({ counts: { deletedVersions: 0 }, violations: [] });
 });

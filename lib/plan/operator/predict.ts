@@ -85,8 +85,9 @@ export function reconcile(input: OperatorInput, send: (call: Call) => boolean): 
   for (const step of steps) {
     if (step.fault === 'nil-dereference') return { ...base, phase: status.phase, panic: step.fault };
     if (step.fault) return { ...base, error: step.fault };
-    if (!step.calls.every(accepted)) {
-      if (step.cleanup) accepted(step.cleanup);
+    const refused = step.calls.find((call) => !accepted(call));
+    if (refused) {
+      if (step.cleanup && refused === step.calls.at(-1)) accepted(step.cleanup);
       return { ...base, error: `${step.kind}-rejected` };
     }
   }
