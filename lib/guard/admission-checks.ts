@@ -1,48 +1,15 @@
-/**
- * What the admission guard refuses, in the CEL of Kubernetes 1.30. `variables.before` and `variables.after` are
- * `spec.eksConfig` around the write, and `variables.aws` is Rancher's last view of AWS.
- */
+/** What the admission guard refuses. */
 import type { Policy } from '../policy/types.ts';
+import { IS_PROVIDER, PROVIDER_CHECKS, PROVIDER_INPUTS } from './admission-provider.ts';
 import { releases } from './admission-releases.ts';
-
-export interface Variable {
-  name: string;
-  expression: string;
-}
-
-/** A variable that finds a harmful change, and how to tell and to undo it. */
-export interface Check extends Variable {
-  /** A list that holds the reason, or is empty. */
-  reasons: string;
-  /** A list of the JSON Patch operations that put the old value back. */
-  undo: string;
-}
-
-/** The CRD has no schema, so anything may be null or absent. */
-function at(holder: string, key: string): string {
-  return `${holder}.?${key}.orValue(dyn(null))`;
-}
+import { at, hasAny, sameGroup, topLevelCheck, type Check, type Variable } from './cel.ts';
 
 function orElse(value: string, fallback: string): string {
   return `(${value} == null ? dyn(${fallback}) : ${value})`;
 }
 
-function hasAny(value: string): string {
-  return `(${value} != null && size(${value}) > 0)`;
-}
-
 function hasLimit(ranges: string): string {
   return `(${ranges} != null && ${ranges}.exists(range, !(range in ['0.0.0.0/0', '::/0'])))`;
-}
-
-function topLevelCheck(name: string, key: string, tests: string[], reason: string): Check {
-  const patch = `JSONPatch{op: 'add', path: '/spec/eksConfig/${key}', value: ${at('variables.before', key)}}`;
-  return {
-    name,
-    expression: tests.join(' && '),
-    reasons: `(variables.${name} ? ['${reason}'] : [])`,
-    undo: `(variables.${name} ? [${patch}] : [])`,
-  };
 }
 
 const EMPTIED = [
@@ -59,19 +26,14 @@ const emptiedChecks = EMPTIED.map(({ key, empty, has, harm }) => {
   return topLevelCheck(`${key}Emptied`, key, tests, `an empty ${key} would ${harm}`);
 });
 
-/** The `key` of the group on one side that has the name of the group `g`. */
-function sameGroup(side: 'before' | 'aws', key: string): string {
-  return at(`variables.${side}Groups[variables.${side}Names.indexOf(string(g.nodegroupName))]`, key);
-}
-
 /** `harms` is given the group's old value and AWS's. */
 function groupCheck(key: string, empty: string, harm: string, harms: (before: string, aws: string) => string): Check {
   const name = `${key}OfGroups`;
-  const before = `(g.nodegroupName in variables.beforeNames ? ${sameGroup('before', key)} : dyn(null))`;
+  const before = `(g.nodegroupName in variables.beforeNames ? ${at(sameGroup('before'), key)} : dyn(null))`;
   const tests = [
     `${at('g', key)} == ${empty}`,
     'g.nodegroupName in variables.awsNames',
-    harms(before, sameGroup('aws', key)),
+    harms(before, at(sameGroup('aws'), key)),
   ];
   const path = `'/spec/eksConfig/nodeGroups/' + string(variables.afterNames.indexOf(string(g.nodegroupName))) + '/${key}'`;
   const first = `string(variables.${name}[0].nodegroupName)`;
@@ -95,7 +57,8 @@ const groupChecks = [
     'labels',
     '{}',
     'remove its labels',
-    (before, aws) => `(${before} == null ? ${hasAny(aws)} : variables.isAutomation && ${before} != {})`,
+    (before, aws) =>
+      `(${before} == null ? ${hasAny(aws)} : (variables.isAutomation || variables.${IS_PROVIDER}) && ${before} != {})`,
   ),
   // The Terraform provider turns a size that the service blanked into 0, in a group that its state has not seen.
   ...['desiredSize', 'minSize', 'maxSize'].map((key) =>
@@ -130,8 +93,9 @@ export function admissionChecks(policy: Policy, automation: string[]): { inputs:
   });
   const inputs = [
     ...SIDES,
+    ...PROVIDER_INPUTS,
     { name: 'isAutomation', expression: `request.userInfo.username in ${JSON.stringify(automation)}` },
     ...(filledChecks.length > 0 ? [{ name: 'selected', expression: selected }] : []),
   ];
-  return { inputs, checks: [...groupChecks, ...emptiedChecks, ...filledChecks] };
+  return { inputs, checks: [...groupChecks, ...emptiedChecks, ...PROVIDER_CHECKS, ...filledChecks] };
 }

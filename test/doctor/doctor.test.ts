@@ -11,6 +11,7 @@ import { eksError } from '../../lib/sandbox/serve-aws.ts';
 import { liveFleet } from '../cli/live-fleet.ts';
 import { runningService } from '../cli/running-service.ts';
 import { saveFile } from '../cli/saved.ts';
+import EKS_ONLY_GUARD from '../fixtures/iam-guard-eks-only.json' with { type: 'json' };
 import type { CliResult } from '../support/cli.ts';
 import { CLUSTERS, describeWithServers, startMoto, startRancher, until } from '../support/servers/index.ts';
 import type { Moto, Rancher } from '../support/servers/index.ts';
@@ -151,7 +152,7 @@ describeWithServers('doctor', () => {
       const Value = JSON.stringify(iamGuard(loadPolicy(policy).policy).document);
       return ssm.send(new PutParameterCommand({ Name: '/guard', Value, Type: 'String', Overwrite: true }));
     };
-    await guardFor('rules: [{fields: [tags], source: aws}]');
+    await ssm.send(new PutParameterCommand({ Name: '/guard', Value: JSON.stringify(EKS_ONLY_GUARD), Type: 'String' }));
     const signed = { authorization: 'AWS4-HMAC-SHA256 Credential=testing/20260101/us-east-1/s3/aws4_request' };
     await fetch(`${moto.url}/trail-logs`, { method: 'PUT', headers: signed });
     const trails = new CloudTrailClient(moto.clientConfig);
@@ -166,7 +167,7 @@ describeWithServers('doctor', () => {
       sweep: 'failed',
       subscriptions: 'failed',
       'trail-us-west-2': 'warning',
-      'iam-guard': 'warning',
+      'iam-guard': 'failed',
     });
 
     const { QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: 'alerts' }));

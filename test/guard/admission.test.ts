@@ -11,6 +11,7 @@ import { rancherClient } from '../../lib/rancher/client.ts';
 import { sample, SAMPLE_NAMES } from '../rancher/samples.ts';
 import { CLUSTERS, describeWithServers, startRancher, type Rancher } from '../support/servers/index.ts';
 import { installGuard } from './install.ts';
+import { changesBy, PROVIDER_CASES } from './provider-requests.ts';
 import * as universe from './universe.ts';
 
 const RELEASE = { source: 'aws', method: 'release' };
@@ -65,6 +66,7 @@ describeWithServers('the admission guard on a real API server', () => {
   beforeAll(async () => {
     rancher = await startRancher();
     for (const name of SAMPLE_NAMES) await rancher.createCluster(sample(name, name));
+    for (const { cluster } of PROVIDER_CASES) await rancher.createCluster(cluster);
   });
   afterAll(() => rancher?.stop());
 
@@ -100,6 +102,23 @@ describeWithServers('the admission guard on a real API server', () => {
 
   it('is not in force before it is applied', async () => {
     expect(await admissionGuardInForce(client().getObject)).toBeUndefined();
+  });
+
+  /** Sends a recorded request as Rancher's /v3 stores it: absent keys stay, and the rest are replaced whole. */
+  const replay = (id: string, user: 'person' | 'automation' = 'person', edit: (config: any) => unknown = () => {}) =>
+    save(`c-${id}`, user, (config, { metadata }) => {
+      const { eksConfig, labels, annotations } = structuredClone(PROVIDER_CASES.find((one) => one.id === id)!.body);
+      Object.assign(metadata, { labels, annotations });
+      edit(Object.assign(config, eksConfig));
+    });
+
+  it("has the provider's 22 requests, most of which change AWS unasked with no guard", async () => {
+    const harmless = [];
+    for (const one of PROVIDER_CASES) {
+      if (changesBy((await replay(one.id)).stored, one).unasked.length === 0) harmless.push(one.id);
+    }
+    expect(PROVIDER_CASES).toHaveLength(22);
+    expect(harmless).toEqual(['filled-ignore', 'mirror-ignore', 'mirror-upgrade-ignore']);
   });
 
   describe.each(['warn', 'deny', 'mutate'] as const)('in %s mode', (mode) => {
@@ -200,6 +219,71 @@ describeWithServers('the admission guard on a real API server', () => {
       expectPassed(await save(name, 'person', setInGroup({ labels: {} })));
     });
 
+    if (mode !== 'warn')
+      describe("the provider's recorded requests", () => {
+        it.each(PROVIDER_CASES)('$id changes only what its HCL asks for', async (one) => {
+          for (const user of ['person', 'automation'] as const) {
+            const { status, said, before, stored = before } = await replay(one.id, user);
+            expect(changesBy(stored, one).unasked).toEqual([]);
+            if (mode === 'mutate') expect({ status, said }).toEqual({ status: 200, said: undefined });
+            else if (status !== 200) expect(said).toContain('This write would overwrite settings in AWS');
+          }
+        });
+
+        it.each(['filled-ignore', 'mirror-ignore'])('lets %s pass, whose state is fresh', async (id) => {
+          expectPassed(await replay(id));
+        });
+
+        it('lets through what the HCL declares', async () => {
+          const one = PROVIDER_CASES.find(({ id }) => id === 'declared-mirror')!;
+          const declareTheRest = (config: any) => {
+            config.publicAccessSources = ['203.0.113.0/24'];
+            setInGroup({ labels: { role: 'worker' }, tags: { team: 'platform' } })(config);
+          };
+          const { stored } = await replay(one.id, 'person', mode === 'mutate' ? undefined : declareTheRest);
+          expect(changesBy(stored, one)).toEqual({
+            asked: ['tags.added', 'workers nodeGroups.launchTemplate', 'workers nodeGroups.maxSize'],
+            unasked: [],
+          });
+        });
+      });
+
+    it("stops the provider's defaults, and lets a person choose the same values", async () => {
+      const sent = await replay('filled', 'person', set({ tags: null, loggingTypes: null }));
+      expectStopped(sent, 'reset node groups to its defaults', { ...sent.sent, nodeGroups: sent.before.nodeGroups });
+      const defaults = { desiredSize: 2, minSize: 2, maxSize: 2, diskSize: 20, instanceType: 't3.medium' };
+      expectPassed(await save('c-filled', 'person', setInGroup(defaults)));
+    });
+
+    it("stops each value from the provider's state that differs from the spec", async () => {
+      const { sent: fresh } = await replay('filled-ignore');
+      const inGroup = {
+        ...{ desiredSize: 4, minSize: 0, version: '1.32', labels: { a: 'b' }, tags: { a: 'b' }, diskSize: 5 },
+        ...{ imageId: 'ami-1', userData: 'x', ec2SshKey: 'key', resourceTags: { a: 'b' }, nodegroupName: 'gone' },
+      };
+      const top = { kubernetesVersion: '1.32', tags: { a: 'b' }, loggingTypes: ['api'], publicAccessSources: ['::/0'] };
+      const edits = [
+        ...Object.entries(inGroup).map(([key, value]) => ['nodeGroups', setInGroup({ [key]: value })] as const),
+        ...Object.entries(top).map(([key, value]) => [key, set({ [key]: value })] as const),
+        ['nodeGroups', (config: any) => config.nodeGroups.shift()] as const,
+      ];
+      for (const [key, edit] of edits) {
+        const saved = await replay('filled-ignore', 'person', edit);
+        expectStopped(saved, `replace ${key} with a copy from its state`, { ...fresh, [key]: saved.before[key] });
+      }
+      expectPassed(await replay('filled-ignore', 'person', (config) => config.loggingTypes.reverse()));
+    });
+
+    it('lets kubectl and the UI edit a spec that the provider has just written', async () => {
+      const { sent } = await replay('filled-ignore');
+      const id = await create('imported-saved-current-ui', ({ spec }) => (spec.eksConfig = sent));
+      const patch = [{ op: 'replace', path: '/spec/eksConfig/nodeGroups/1/maxSize', value: 7 }];
+      const path = `${CLUSTERS}/${id}?dryRun=All&fieldManager=kubectl-patch`;
+      const { headers, body } = await rancher.request('PATCH', path, patch, rancher.users.person);
+      expect([headers.warning, workers(body.spec.eksConfig).maxSize]).toEqual([undefined, 7]);
+      expectPassed(await save(id, 'person', set({ publicAccess: true, privateAccess: true, tags: { a: 'b' } })));
+    });
+
     it('lets a person add a group and remove one', async () => {
       const added = { nodegroupName: 'new', desiredSize: 0, tags: {}, labels: {} };
       expectPassed(
@@ -244,6 +328,16 @@ describeWithServers('the admission guard on a real API server', () => {
       });
       const wipe = (config: any) => config.nodeGroups.map(set({ desiredSize: 0, tags: {}, labels: {} }));
       expectStopped(await save(id, 'automation', wipe), 'desiredSize: 0 in node group g0');
+    });
+
+    it("still stops the provider's state on 300 node groups, of which the last is stale", async () => {
+      const { sent } = await replay('filled-ignore');
+      const nodeGroups = Array.from({ length: 300 }, (_, index) => ({ ...workers(sent), nodegroupName: `g${index}` }));
+      const id = await create('imported-saved-current-ui', ({ spec, status }) => {
+        spec.eksConfig = { ...sent, nodeGroups };
+        status.eksStatus.upstreamSpec.nodeGroups = nodeGroups;
+      });
+      expectStopped(await save(id, 'person', (config) => config.nodeGroups.at(-1).maxSize++), 'replace nodeGroups');
     });
   });
 
