@@ -1,5 +1,5 @@
 /** Which guards are in force. Both are optional, so a missing one is no failure. */
-import { deniesSome } from '../guard/iam-document.ts';
+import { deniesSome, mayRefuseGroups } from '../guard/iam-document.ts';
 import { DELETE_VERSIONS } from '../guard/iam-operations.ts';
 import { iamGuard } from '../guard/iam.ts';
 import { installedAdmissionGuard } from '../guard/in-force.ts';
@@ -37,15 +37,16 @@ async function checkAdmission({ ports }: Patient): Promise<Check> {
 async function checkIam({ ports, settings }: Patient): Promise<Check> {
   const name = 'iam-guard';
   if (!settings?.iamGuard) {
-    const text = `No stack has attached one. ${UNSEEN_IAM_GUARD} One that lacks ${DELETE_VERSIONS} ${DELETES_VERSIONS}.`;
+    const text =
+      `No stack has attached one. ${UNSEEN_IAM_GUARD} ` +
+      `One that guards node groups or tags but lacks ${DELETE_VERSIONS} ${DELETES_VERSIONS}.`;
     return unchecked(name, text, `Replace such a one ${REPLACE}. The guard is optional: see docs/guards.md.`);
   }
   const { principals, parameter } = settings.iamGuard;
   const { guard, policy } = await beginRound(ports);
   const fix = 'Deploy again, with iamGuard set to the present policy.';
   if (!guard) return warning(name, `The stack attached it, but its parameter ${parameter} is gone.`, fix, principals);
-  if (!deniesSome(guard, DELETE_VERSIONS)) {
-    // Other denials can get a new group refused too, such as that of its tags.
+  if (mayRefuseGroups(guard) && !deniesSome(guard, DELETE_VERSIONS)) {
     const report = deniesSome(guard, 'eks:CreateNodegroup') ? failed : warning;
     const text = `The stack attached it, but it is from an earlier version: it lacks ${DELETE_VERSIONS}, and so ${DELETES_VERSIONS}.`;
     return report(
@@ -57,7 +58,12 @@ async function checkIam({ ports, settings }: Patient): Promise<Check> {
   }
   return sameData(guard, iamGuard(policy).document)
     ? passed(name, 'The stack attached it, and it matches the policy.', principals)
-    : warning(name, 'The stack attached it, but it was made from another policy.', fix, principals);
+    : warning(
+        name,
+        'The stack attached it, but it was made from another policy, or by another version.',
+        fix,
+        principals,
+      );
 }
 
 export async function guardChecks(patient: Patient, listing: Listing | undefined): Promise<Check[]> {

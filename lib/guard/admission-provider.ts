@@ -9,8 +9,16 @@ const DEFAULTS = `{'desiredSize': dyn(2), 'minSize': dyn(2), 'maxSize': dyn(2), 
 const SIZES = `['desiredSize', 'minSize', 'maxSize']`;
 /** The rest of what the operator enforces in a group. In these, the provider sends an empty value for null. */
 const SETTINGS = [
-  ...['launchTemplate', 'version', 'labels', 'tags'],
-  ...['diskSize', 'imageId', 'instanceType', 'userData', 'ec2SshKey', 'resourceTags'],
+  'launchTemplate',
+  'version',
+  'labels',
+  'tags',
+  'diskSize',
+  'imageId',
+  'instanceType',
+  'userData',
+  'ec2SshKey',
+  'resourceTags',
 ];
 
 function valueOf(group: string): string {

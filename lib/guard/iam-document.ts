@@ -14,6 +14,11 @@ export function deniesSome({ Statement }: IamDocument, action: string): boolean 
   return Statement.some(({ Action }) => Action.includes(action));
 }
 
+/** Whether the document can get a CreateNodegroup refused. One that carries tags also needs TagResource. */
+export function mayRefuseGroups(document: IamDocument): boolean {
+  return deniesSome(document, 'eks:CreateNodegroup') || deniesSome(document, 'eks:TagResource');
+}
+
 /** Joins the statements that differ only in this list. */
 function joinOn(list: 'Action' | 'Resource', drafts: Draft[]): Draft[] {
   const joined = new Map<string, Draft>();
@@ -31,7 +36,8 @@ function numbered(drafts: Draft[]): IamDocument {
     Effect: 'Deny',
     ...draft,
   }));
-  return { Version: '2012-10-17', Statement: drafts.length > 0 ? [...statements, KEEP_USER_TEMPLATES] : [] };
+  const document: IamDocument = { Version: '2012-10-17', Statement: statements };
+  return mayRefuseGroups(document) ? { ...document, Statement: [...statements, KEEP_USER_TEMPLATES] } : document;
 }
 
 /** One statement for each group of actions; or, if only that fits, for each group of resources. */

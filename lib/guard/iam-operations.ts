@@ -118,7 +118,7 @@ export const PREPARATIONS: readonly Preparation[] = [
 
 /**
  * After a refused CreateNodegroup, the operator deletes the template version that the group names, even the user's own.
- * It has no other reason to delete from a user's template, so every guard denies that everywhere.
+ * It has no other reason to delete from a user's template, so that is denied for every cluster.
  */
 export const KEEP_USER_TEMPLATES: Statement = {
   Sid: 'DriftSyncKeepLaunchTemplates',

@@ -258,8 +258,17 @@ describeWithServers('the admission guard on a real API server', () => {
     it("stops each value from the provider's state that differs from the spec", async () => {
       const { sent: fresh } = await replay('filled-ignore');
       const inGroup = {
-        ...{ desiredSize: 4, minSize: 0, version: '1.32', labels: { a: 'b' }, tags: { a: 'b' }, diskSize: 5 },
-        ...{ imageId: 'ami-1', userData: 'x', ec2SshKey: 'key', resourceTags: { a: 'b' }, nodegroupName: 'gone' },
+        desiredSize: 4,
+        minSize: 0,
+        version: '1.32',
+        labels: { a: 'b' },
+        tags: { a: 'b' },
+        diskSize: 5,
+        imageId: 'ami-1',
+        userData: 'x',
+        ec2SshKey: 'key',
+        resourceTags: { a: 'b' },
+        nodegroupName: 'gone',
       };
       const top = { kubernetesVersion: '1.32', tags: { a: 'b' }, loggingTypes: ['api'], publicAccessSources: ['::/0'] };
       const edits = [

@@ -112,7 +112,7 @@ describe('under random policies', () => {
           seen.add(`${index} ${denied(call)}`);
           if (denied(call)) expect(fields.filter((field) => !isAws(field))).toEqual([]);
         }
-        expect(denied(usersDeletion)).toBe(document.Statement.length > 0);
+        expect(denied(usersDeletion)).toBe(/eks:(CreateNodegroup|TagResource)/.test(JSON.stringify(document)));
         expect([denied(deletion), denied(role)]).toEqual([denied(version), denied(version)]);
         expect(denied(stack(`${cluster.name}-eks-vpc`))).toBe(false);
         if (denied(group) && ![template, version, role].every(denied)) expect(notes.join()).toContain('Left open');

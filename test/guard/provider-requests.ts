@@ -28,16 +28,25 @@ function awsBehind(spec: any, hcl: string): AwsState {
       ...withoutNulls(stored),
     };
     return {
-      ...{ nodegroupName, nodegroupArn: `${ARN}:nodegroup/example/${nodegroupName}/1`, status: 'ACTIVE' },
-      ...{ version, labels, tags, scalingConfig: { minSize, maxSize, desiredSize } },
+      nodegroupName,
+      nodegroupArn: `${ARN}:nodegroup/example/${nodegroupName}/1`,
+      status: 'ACTIVE',
+      version,
+      labels,
+      tags,
+      scalingConfig: { minSize, maxSize, desiredSize },
       ...(launchTemplate
         ? { launchTemplate: { ...launchTemplate, version: String(launchTemplate.version) } }
         : { diskSize }),
     };
   });
   const cluster = {
-    ...{ name: spec.displayName, arn: `${ARN}:cluster/example`, status: 'ACTIVE' },
-    ...{ version: all.kubernetesVersion, tags: all.tags, logging: loggingOf(all.loggingTypes) },
+    name: spec.displayName,
+    arn: `${ARN}:cluster/example`,
+    status: 'ACTIVE',
+    version: all.kubernetesVersion,
+    tags: all.tags,
+    logging: loggingOf(all.loggingTypes),
     resourcesVpcConfig: {
       endpointPublicAccess: true,
       endpointPrivateAccess: true,
