@@ -48,6 +48,8 @@ export async function callAws<T>(operation: string, send: () => Promise<T>, rout
     minTimeout: 0,
     shouldRetry: async ({ error, attemptNumber }) => {
       if (!(error instanceof AwsReadError) || !error.passing || turn?.timeUp.aborted) return false;
+      // A 404 is AWS's answer, or that of a proxy which will give it again.
+      if (diagnose(error.cause).status === 404) return false;
       const first = FIRST_DELAY[error instanceof ThrottledError ? 'throttled' : 'other'];
       await clock.sleep(first * 2 ** (attemptNumber - 1) * (0.5 + clock.random()));
       return true;

@@ -27,7 +27,7 @@ const THROTTLED = /Throttl|TooManyRequests|RequestLimitExceeded|ThroughputExceed
 const EXPIRED = /ExpiredToken|RequestExpired/;
 
 /** Explains an error that the SDK gave up on. */
-export function diagnose(cause: unknown): { detail: string; passing: boolean; throttled: boolean } {
+export function diagnose(cause: unknown): { detail: string; passing: boolean; throttled: boolean; status: number } {
   const { name = '', $metadata } = cause as {
     name?: string;
     $metadata?: { httpStatusCode?: number; clockSkewCorrected?: boolean };
@@ -43,6 +43,7 @@ export function diagnose(cause: unknown): { detail: string; passing: boolean; th
     detail: unreadable ? `HTTP ${status}, with a reply that is not from AWS` : `${name}: ${message}`,
     passing: !refused && name !== 'CredentialsProviderError',
     throttled,
+    status,
   };
 }
 

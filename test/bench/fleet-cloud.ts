@@ -45,6 +45,8 @@ export async function startCloud(sandbox: Sandbox, policy: string) {
     batches: [] as { queueUrl: string; messages: { messageId: string; body: string }[] }[],
     /** If set, collects the requests. */
     requests: undefined as Request[] | undefined,
+    /** If set, sees each call to AWS first, and may answer it. */
+    intercept: undefined as ((call: AwsCall) => Reply | undefined) | undefined,
   };
 
   function read(items: any[]) {
@@ -59,8 +61,9 @@ export async function startCloud(sandbox: Sandbox, policy: string) {
     Publish: () => xmlReply('Publish', `<MessageId>${randomUUID()}</MessageId>`),
     GetItem: ({ Key }) => json({ Item: read([partition(Key.pk.S).get(Key.sk.S)])[0] }),
     Query: (input) => json({ Items: read([...partition(input.ExpressionAttributeValues[':pk'].S).values()]) }),
-    // One worker runs at a time, so no condition could fail.
-    PutItem({ Item }) {
+    PutItem({ Item, ConditionExpression, ExpressionAttributeValues: expected }) {
+      if (ConditionExpression && partition(Item.pk.S).get(Item.sk.S)?.revision.N !== expected?.[':seen'].N)
+        return json({ __type: 'ConditionalCheckFailedException' }, 400);
       partition(Item.pk.S).set(Item.sk.S, Item);
       state.tally.writeUnits += Math.ceil(bytesOf(Item) / 1024);
       if (Item.pk.S !== 'fleet') state.tally.recordWrites++;
@@ -87,6 +90,8 @@ export async function startCloud(sandbox: Sandbox, policy: string) {
     state.tally.calls[service] = (state.tally.calls[service] ?? 0) + 1;
     state.requests?.push(request);
     if (state.latency > 0) await sleep(state.latency);
+    const reply = call && state.intercept?.(call);
+    if (reply) return reply;
     if (call) return call.service === 'eks' ? eks(call, request.url) : operations[call.operation]?.(call.input);
     if (request.method === 'GET') return readClusters(request.url);
     state.tally.patches++;
@@ -100,6 +105,7 @@ export async function startCloud(sandbox: Sandbox, policy: string) {
       state.tally = emptyTally();
       return tally;
     },
+    items: (pk: string) => [...partition(pk).values()],
     storedBytes: () =>
       [...partitions.values()].flatMap((rows) => [...rows.values()]).reduce((sum, item) => sum + bytesOf(item), 0),
   });

@@ -13,7 +13,7 @@ export type Sweep = Awaited<ReturnType<Service['sweep']>>;
 const [HUB = '', ...MEMBERS] = ACCOUNTS;
 const REGION = 'us-west-2';
 
-function environmentFor({ url }: Cloud) {
+export function environmentFor({ url }: Cloud, more: Partial<Settings> = {}) {
   const queue = (name: string) => `${url}/${HUB}/drift-sync-${name}.fifo`;
   const settings: Settings = {
     driftSync: 1,
@@ -30,6 +30,7 @@ function environmentFor({ url }: Cloud) {
     members: { accounts: MEMBERS, roleName: 'drift-sync-reader', externalId: 'bench' },
     historyDays: 90,
     readsPerSecond: 0,
+    ...more,
   };
   return { ...loopbackAws(url, REGION, HUB), [SETTINGS_VARIABLE]: JSON.stringify(settings) };
 }

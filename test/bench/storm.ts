@@ -1,5 +1,6 @@
 /** npm run bench:storm -- --clusters N --limit R [--first-seed S] [--json] */
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { fleetWorld, simulatedFleet, withService } from '../sim/fleet/fleet.ts';
 import { playStorm } from '../sim/fleet/storm.ts';
 
 const from = (least: number) => (text: string) => {
@@ -20,13 +21,21 @@ const { firstSeed, seeds, json, ...options } = new Command('bench:storm')
   .option('--sudden', 'the limit comes only with the storm')
   .option('--watch', 'run `sync --watch` in place of the stack, with all clusters in one account')
   .option('--no-budget', 'leave each worker to its own pace')
+  .option('--bundled <workers>', 'run the bundled handlers in real time, with at most so many workers', from(1))
   .option('--json', 'print JSON')
   .parse()
   .opts<any>();
 
+async function bundledFleet(seed: number) {
+  const { startBundled } = await import('../e2e/bundled-fleet.ts');
+  const world = fleetWorld({ ...options, seed }, true);
+  return withService(world, await startBundled(world.sandbox, world.time, world.accounts.slice(1), options.bundled));
+}
+
 const storms = [];
 for (let seed = firstSeed; seed < firstSeed + seeds; seed++) {
-  const { figures, fleet } = await playStorm({ ...options, seed });
+  const fleet = options.bundled ? await bundledFleet(seed) : simulatedFleet({ ...options, seed });
+  const figures = await playStorm(fleet, options).finally(() => fleet.service.stop?.());
   storms.push({ seed, figures, ...fleet.service.counts });
 }
 const COUNTS = ['rolled', 'rolledBack', 'alerts'];

@@ -5,9 +5,10 @@ import { OutsideError, RancherConflictError } from '../../../lib/errors.ts';
 import { PatchRefusal } from '../../../lib/sandbox/rancher.ts';
 import { RANCHER_VERSIONS, type Sandbox } from '../../../lib/sandbox/sandbox.ts';
 import { MemoryTable } from '../../../lib/store/memory-table.ts';
+import { ReadLimit } from './read-limit.ts';
 import type { Scheduler } from './scheduler.ts';
 
-export const HUB = '100000000000';
+export const HUB = '123456789012';
 const ITEM_LIMIT = 400 * 1024;
 const PAGE = 100;
 /** The least and the most milliseconds that a call takes. */
@@ -15,14 +16,6 @@ const LATENCY = { eks: [40, 160], rancher: [20, 100], table: [6, 24], sns: [20, 
 
 function awsError(name: string, httpStatusCode: number) {
   return Object.assign(new Error(name), { name, $metadata: { httpStatusCode } });
-}
-
-export function tokenBucket(perSecond: number, burst: number, now: () => number) {
-  let [tokens, at] = [burst, now()];
-  return () => {
-    [tokens, at] = [Math.min(burst, tokens + ((now() - at) / 1000) * perSecond), now()];
-    return tokens >= 1 && tokens-- > 0;
-  };
 }
 
 function eksReply(shown, operation: string, { nodegroupName, updateId, nextToken }) {
@@ -57,9 +50,7 @@ function eksReply(shown, operation: string, { nodegroupName, updateId, nextToken
 }
 
 export class Cloud {
-  /** Reads a second that EKS allows in each account, and also the most that it takes at once. */
-  limit = Infinity;
-  reads: { at: number; account: string; cluster: string; operation: string; throttled: boolean }[] = [];
+  eks: ReadLimit;
   alerts = [];
   table = new MemoryTable();
   writes: { at: number; pk: string; bytes: number }[] = [];
@@ -70,18 +61,13 @@ export class Cloud {
   pastUpdates = new Map<string, number>();
   #sandbox;
   #time;
-  #buckets = new Map<string, () => boolean>();
+  #ec2: ReadLimit;
 
   constructor(sandbox: Sandbox, time: Scheduler) {
     this.#sandbox = sandbox;
     this.#time = time;
-  }
-
-  #admits(key: string, perSecond: number, burst: number) {
-    if (perSecond === Infinity) return true;
-    const name = `${key} ${perSecond}`;
-    if (!this.#buckets.has(name)) this.#buckets.set(name, tokenBucket(perSecond, burst, this.#time.clock.now));
-    return this.#buckets.get(name)!();
+    this.eks = new ReadLimit(time.clock.now);
+    this.#ec2 = new ReadLimit(time.clock.now, 20, 100);
   }
 
   #shown(account: string, name: string, nodegroupName?: string) {
@@ -117,9 +103,7 @@ export class Cloud {
             call('eks', () => {
               const operation = constructor.name.replace('Command', '');
               const cluster = input.name ?? input.clusterName;
-              const throttled = !this.#admits(`eks ${account}`, this.limit, this.limit);
-              this.reads.push({ at: clock.now(), account, cluster, operation, throttled });
-              if (throttled) throw awsError('TooManyRequestsException', 429);
+              if (!this.eks.admits({ account, cluster, operation })) throw awsError('TooManyRequestsException', 429);
               this.faults.eks?.(account);
               const owner = operation.includes('Update') ? input.nodegroupName : undefined;
               return eksReply(this.#shown(account, cluster, owner), operation, input);
@@ -127,7 +111,8 @@ export class Cloud {
         },
         describeTemplateVersions: ({ LaunchTemplateId, Versions }) =>
           call('eks', () => {
-            if (!this.#admits(`ec2 ${account}`, 20, 100)) throw awsError('RequestLimitExceeded', 503);
+            if (!this.#ec2.admits({ account, operation: 'DescribeLaunchTemplateVersions' }))
+              throw awsError('RequestLimitExceeded', 503);
             const version = sandbox.templates.describe(LaunchTemplateId, Number(Versions[0]));
             if (!version) throw awsError('InvalidLaunchTemplateId.VersionNotFound', 400);
             return { LaunchTemplateVersions: [version] };

@@ -1,10 +1,11 @@
 /** Lets many tasks wait side by side on the sandbox's clock. Time moves only when all of them wait. */
-import type { VirtualClock } from '../../../lib/sandbox/virtual-clock.ts';
-import { seededRandom } from '../../../lib/sandbox/virtual-clock.ts';
+import { setTimeout as wait } from 'node:timers/promises';
+import { seededRandom, type VirtualClock } from '../../../lib/sandbox/virtual-clock.ts';
 
 export type Scheduler = ReturnType<typeof scheduler>;
 
-export function scheduler(virtual: VirtualClock, seed: number) {
+/** With `realTime` it moves with the wall clock instead, for tasks in other processes. */
+export function scheduler(virtual: VirtualClock, seed: number, realTime = false) {
   const random = seededRandom(seed);
   const sleep = (time: number) => new Promise<void>((resolve) => virtual.after(Math.ceil(time), resolve));
   const bugs: unknown[] = [];
@@ -17,10 +18,10 @@ export function scheduler(virtual: VirtualClock, seed: number) {
       if ([TypeError, RangeError, ReferenceError].some((kind) => error instanceof kind)) bugs.push(error);
     },
     async runFor(seconds: number) {
-      for (const end = virtual.now() + seconds * 1000; virtual.now() < end;) {
-        await new Promise(setImmediate);
+      for (const end = virtual.now() + Math.round(seconds * 1000); virtual.now() < end;) {
+        await (realTime ? wait(10) : new Promise(setImmediate));
         if (bugs.length > 0) throw bugs[0];
-        virtual.advance(Math.min(virtual.next(), end) - virtual.now());
+        virtual.advance(Math.max(0, Math.min(realTime ? Date.now() : virtual.next(), end) - virtual.now()));
       }
     },
   };

@@ -1,0 +1,233 @@
+import { describe, expect, it } from 'vitest';
+import { OutsideError } from '../../lib/errors.ts';
+import { fleetStatus } from '../../lib/report/status.ts';
+import { simulatedFleet, type FleetOptions } from './fleet/fleet.ts';
+import { playStorm } from './fleet/storm.ts';
+
+async function settled(options: FleetOptions, prepare?: (fleet) => unknown) {
+  const fleet = simulatedFleet({ events: 'prompt', ...options });
+  prepare?.(fleet);
+  await fleet.meet();
+  await fleet.runFor(120);
+  const { service, cloud, clock } = fleet;
+  return {
+    ...fleet,
+    alerts: () => service.alerts.map(({ alert }) => alert).filter(({ kind }) => kind !== 'summary'),
+    async readsIn(seconds: number) {
+      const from = clock.now();
+      await fleet.runFor(seconds);
+      return service.eks.reads.filter(({ at }) => at > from);
+    },
+    tag: ({ eks }, value) =>
+      eks.call('console', 'TagResource', { resourceArn: eks.shown().cluster.arn, tags: { owner: value } }),
+    states: async () => {
+      const { store } = service.ports;
+      const stored = Promise.all([store.clusters(), store.fleet(), store.heartbeat()]);
+      await fleet.runFor(1);
+      const [records, state, heartbeat] = await stored;
+      return fleetStatus({ records, fleet: state, heartbeat }, [], clock.now()).clusters.map((one) => one.state);
+    },
+    largestRecord: () => Math.max(...cloud.writes.filter(({ pk }) => pk === 'clusters').map(({ bytes }) => bytes)),
+  };
+}
+
+const looks = (reads) => reads.filter(({ operation }) => operation === 'ListNodegroups').length;
+
+// Two fifths of the benchmark's fleet, at two fifths of its lower limit.
+describe('a roll of every cluster', () => {
+  it.each([
+    ['at a limit that it has met before', {}, {}],
+    ['at a limit that comes with the roll', { seed: 2, events: 'prompt' }, { sudden: true }],
+    ['with no events', { seed: 3, events: 'none' }, {}],
+    ['under sync --watch', { seed: 4, watch: true }, {}],
+  ] as const)('loses nothing %s', async (_, options, storm) => {
+    const fleet = simulatedFleet({ clusters: 40, ...options });
+    const figures = await playStorm(fleet, { limit: 8, ...storm });
+    expect(figures).toMatchObject({ rolled: 40, rolledBack: 0 });
+    expect(figures.throttledShare).toBeLessThan(0.05);
+    expect(fleet.service.counts.timeOuts ?? 0).toBe(0);
+    const versions = fleet.clusters.map(({ rancher }) => rancher.config.nodeGroups.at(-1).launchTemplate?.version);
+    expect(new Set(versions)).toEqual(new Set([3]));
+  });
+
+  it('is lost without the budget', async () => {
+    const figures = await playStorm(simulatedFleet({ clusters: 20, budget: false }), { limit: 4, sudden: true });
+    expect(figures.rolledBack).toBeGreaterThan(0);
+    expect(figures.throttledShare).toBeGreaterThan(0.5);
+  });
+});
+
+describe('the reads', () => {
+  it('are not booked, and nothing but the heartbeat is written, in a fleet at rest', async () => {
+    const fleet = await settled({ clusters: 10 });
+    fleet.cloud.writes.length = 0;
+    expect(await fleet.readsIn(600)).toHaveLength(10 * 10 * 7);
+    expect(fleet.cloud.writes.map(({ pk }) => pk)).toEqual(Array(10).fill('fleet'));
+  });
+
+  it('are few for a group that is blanked, and only the routine ones once it is stuck', async () => {
+    const fleet = await settled({ clusters: 1 });
+    fleet.roll(fleet.clusters[0], 5 * 3600);
+    await fleet.runFor(120);
+    const watching = await fleet.readsIn(600);
+    expect(looks(watching)).toBe(10);
+    // A whole look is 14 reads, and a glance two.
+    expect(watching.length).toBeLessThanOrEqual(10 * 14 + 70 * 2);
+    await fleet.runFor(2 * 3600);
+    expect(await fleet.readsIn(600)).toHaveLength(10 * 14);
+    await fleet.runFor(3 * 3600);
+    expect(fleet.undone()).toEqual([]);
+  });
+
+  it.each([
+    ['saved', undefined, 60],
+    ['imported', undefined, 6],
+    ['saved', 3, 20],
+    ['imported', 3, 2],
+  ] as const)(
+    'of a cluster that is %s, with routineMinutes %s, are %i looks an hour',
+    async (origin, routineMinutes, hourly) => {
+      const fleet = await settled({ clusters: 3, origin, routineMinutes });
+      await fleet.runFor(300);
+      expect(looks(await fleet.readsIn(3600))).toBe(3 * hourly);
+    },
+  );
+
+  it('of a cluster in which Rancher enforces nothing come at once on an event, or on a save', async () => {
+    const fleet = await settled({ clusters: 8, origin: 'imported' });
+    const [tagged, saved] = [fleet.clusters.slice(0, 4), fleet.clusters.slice(4)];
+    const memories = (clusters) =>
+      clusters.map(({ id }) => fleet.service.records().find((one) => one.id === id).memory);
+    for (const cluster of tagged) fleet.tag(cluster, 'ops');
+    for (const { rancher } of saved) rancher.save(rancher.openForm());
+    await fleet.runFor(15);
+    expect(memories(tagged).map(({ aws }) => aws.tags.owner)).toEqual(Array(4).fill('ops'));
+    await fleet.runFor(50);
+    expect(memories(saved).map(({ rancher }) => rancher.nodeGroups?.length)).toEqual(Array(4).fill(5));
+  });
+
+  it('that cannot be had for minutes are told of once', async () => {
+    const fleet = await settled({ clusters: 12 });
+    fleet.service.eks.perSecond = 0.01;
+    await fleet.runFor(900);
+    expect(fleet.alerts()).toMatchObject([{ kind: 'error', title: expect.stringContaining('not protected') }]);
+    fleet.service.eks.perSecond = Infinity;
+    await fleet.runFor(300);
+    expect(fleet.alerts().map(({ kind }) => kind)).toEqual(['error', 'all-clear']);
+    expect(new Set(await fleet.states())).toEqual(new Set(['in-sync']));
+  });
+});
+
+describe('one cause', () => {
+  const denied = Object.assign(new Error('Not authorized'), {
+    name: 'AccessDenied',
+    $metadata: { httpStatusCode: 403 },
+  });
+  const down = Object.assign(new Error('Oops'), { name: 'ServerException', $metadata: { httpStatusCode: 500 } });
+
+  it.each([
+    ['a denied account', denied],
+    ['an outage of EKS', down],
+  ])('is one alert and one all-clear: %s', async (_, error) => {
+    const fleet = await settled({ clusters: 30, accounts: 2 });
+    const [, member] = fleet.accounts;
+    fleet.cloud.faults.eks = (account) => {
+      if (account === member) throw error;
+    };
+    await fleet.runFor(480);
+    expect(fleet.alerts()).toMatchObject([
+      {
+        kind: 'error',
+        cluster: { account: member },
+        text: [expect.stringContaining(`account ${member}`), expect.anything()],
+      },
+    ]);
+    expect((await fleet.states()).filter((state) => state === 'unreachable')).toHaveLength(15);
+    fleet.cloud.faults = {};
+    await fleet.runFor(120);
+    expect(fleet.alerts().map(({ kind }) => kind)).toEqual(['error', 'all-clear']);
+  });
+});
+
+describe('a record', () => {
+  it('stays small and its cluster protected, whatever the number of past updates', async () => {
+    const fleet = await settled({ clusters: 1 }, ({ cloud }) => cloud.pastUpdates.set('cluster-0 workers', 1500));
+    for (const version of [3, 4]) {
+      fleet.roll(fleet.clusters[0]);
+      await fleet.runFor(400);
+      expect(fleet.alerts().at(-1)).toMatchObject({
+        outcome: 'protected',
+        findings: [{ aws: expect.stringMatching(new RegExp(`${version}$`)), by: 'user ci (Terraform)' }],
+      });
+    }
+    expect([fleet.undone(), fleet.alerts().length]).toEqual([[], 2]);
+    expect(fleet.largestRecord()).toBeLessThan(6000);
+    expect(fleet.service.eks.reads.filter(({ operation }) => operation === 'DescribeUpdate').length).toBeLessThan(40);
+  });
+
+  it.each([
+    ['is too large', (row) => row.pk === 'clusters' && row.body.includes('"intent"')],
+    ['cannot grow by its alert', (row) => row.pk === 'clusters' && /"intent"|"outbox"/.test(row.body)],
+  ])('that %s still raises its alert, and shows in the status', async (_, isRefused) => {
+    const fleet = await settled({ clusters: 1 });
+    fleet.cloud.faults.put = (row) => {
+      if (isRefused(row)) throw new OutsideError('The table refuses the item', { passing: false });
+    };
+    fleet.roll(fleet.clusters[0]);
+    await fleet.runFor(200);
+    expect(fleet.alerts()).toMatchObject([
+      { title: 'cluster-0: not protected', text: [expect.anything(), 'The table refuses the item'] },
+    ]);
+    expect(await fleet.states()).toEqual(['unreachable']);
+  });
+
+  it('in a table that takes no write at all still raises an alert', async () => {
+    const fleet = await settled({ clusters: 1 });
+    fleet.cloud.faults.put = () => {
+      throw new OutsideError('Not authorized to write', { passing: false });
+    };
+    fleet.tag(fleet.clusters[0], 'ops');
+    await fleet.runFor(200);
+    expect(fleet.alerts()).toMatchObject([{ title: 'cluster-0: not protected' }]);
+  });
+});
+
+describe('while SNS cannot be reached', () => {
+  const hang = ({ cloud, clock }) =>
+    (cloud.faults.publish = () =>
+      clock.sleep(4000).then(() => Promise.reject(new OutsideError('time-out', { passing: true }))));
+
+  it('protects a roll behind many waiting alerts, and then delivers them', async () => {
+    const fleet = await settled({ clusters: 1 });
+    const [cluster] = fleet.clusters;
+    hang(fleet);
+    for (let n = 0; n < 9; n++) {
+      fleet.tag(cluster, `team-${n}`);
+      await fleet.runFor(90);
+    }
+    fleet.roll(cluster);
+    await fleet.runFor(20);
+    const watching = (await fleet.readsIn(200)).filter(({ operation }) => operation === 'DescribeCluster');
+    expect(watching.length).toBeGreaterThan(15);
+    await fleet.runFor(200);
+    expect([fleet.undone(), fleet.service.counts.timeOuts, fleet.alerts()]).toEqual([[], 0, []]);
+    fleet.cloud.faults = {};
+    await fleet.runFor(120);
+    expect(fleet.alerts().map(({ outcome }) => outcome)).toEqual(Array(10).fill('protected'));
+  });
+
+  it('keeps the latest alerts, and says how many it dropped', async () => {
+    const fleet = await settled({ clusters: 1 });
+    hang(fleet);
+    for (let n = 0; n < 30; n++) {
+      fleet.tag(fleet.clusters[0], `team-${n}`);
+      await fleet.runFor(90);
+    }
+    fleet.cloud.faults = {};
+    await fleet.runFor(120);
+    const [notice, ...kept] = fleet.alerts();
+    expect(notice).toMatchObject({ severity: 'warning', title: 'cluster-0: 10 alerts could not be delivered' });
+    expect(kept.map(({ findings }) => findings[0].aws)).toEqual(Array.from({ length: 20 }, (_, n) => `team-${n + 10}`));
+    expect(fleet.cloud.table.rows().filter(({ pk }) => pk.startsWith('history#')).length).toBeGreaterThanOrEqual(30);
+  });
+});
