@@ -8,6 +8,12 @@ import type { Functions } from './functions.ts';
 import { FUNCTIONS } from './names.ts';
 import type { Queues } from './queues.ts';
 
+const PROBLEM_LINES = [
+  "level in ['WARN', 'ERROR', 'FATAL']",
+  // Lambda's own reports have no level. A time-out is "timeout"; a crash or a kill for memory is "error" or "failure".
+  "record.status in ['timeout', 'error', 'failure']",
+];
+
 /** Alarms and a dashboard for the service itself. Every period is CloudWatch's default, five minutes. */
 export class Monitoring extends Construct {
   constructor(scope: Construct, settings: Settings, functions: Functions, queues: Queues, topics: ITopic[]) {
@@ -112,7 +118,11 @@ export class Monitoring extends Construct {
           new cloudwatch.LogQueryWidget({
             title: 'Warnings and errors',
             logGroupNames: FUNCTIONS.map((name) => functions[name].logGroup.logGroupName),
-            queryLines: ['fields @timestamp, @message', "filter level in ['WARN', 'ERROR']", 'sort @timestamp desc'],
+            queryLines: [
+              'fields @timestamp, @log, @message',
+              `filter ${PROBLEM_LINES.join(' or ')}`,
+              'sort @timestamp desc',
+            ],
             width: 24,
           }),
         ],

@@ -67,7 +67,7 @@ export class ServiceFunction extends Construct {
       timeout: Duration.seconds(SIZES[name].timeout),
       role: this.role,
       logGroup: this.logGroup,
-      // WARN drops Lambda's own start and report lines. Metrics are lines with no level, which count as INFO.
+      // WARN keeps Lambda's own report only when a run fails. Metrics are lines with no level, which count as INFO.
       loggingFormat: lambda.LoggingFormat.JSON,
       systemLogLevelV2: lambda.SystemLogLevel.WARN,
       applicationLogLevelV2: lambda.ApplicationLogLevel.INFO,
@@ -96,6 +96,7 @@ export class ServiceFunction extends Construct {
       new PolicyStatement({
         actions: ['kms:Decrypt', 'kms:GenerateDataKey*'],
         resources: [key.keyArn],
+        // KMS takes this suffix in every partition.
         conditions: { StringEquals: { 'kms:ViaService': services.map((it) => `${it}.${region}.amazonaws.com`) } },
       }),
     ]);

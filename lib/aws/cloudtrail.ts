@@ -61,7 +61,7 @@ function withoutPath(arn: string): string {
 
 function toolOf({ userAgent = '', sessionCredentialFromConsole: fromConsole }: Detail): string | undefined {
   if (/Terraform\/|OpenTofu\//.test(userAgent)) return 'Terraform';
-  if (String(fromConsole) === 'true' || /console\.amazonaws\.com/.test(userAgent)) return 'console';
+  if (String(fromConsole) === 'true' || /console\.amazonaws[.-]/.test(userAgent)) return 'console';
   return userAgent.includes('aws-cli/') ? 'CLI' : undefined;
 }
 

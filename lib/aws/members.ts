@@ -1,6 +1,7 @@
 import type { EKSClientConfig } from '@aws-sdk/client-eks';
 import type { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import { CLIENT_DEFAULTS } from './client.ts';
+import { partitionOf } from './partition.ts';
 
 export interface Members {
   accounts: string[];
@@ -13,9 +14,8 @@ export interface Members {
 /** One session for all of an account's clients, renewed before it expires. */
 export function memberCredentials(account: string, members: Members): EKSClientConfig['credentials'] {
   const { region } = members;
-  const partition = region.startsWith('cn-') ? 'aws-cn' : region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws';
   const params = {
-    RoleArn: `arn:${partition}:iam::${account}:role/${members.roleName}`,
+    RoleArn: `arn:${partitionOf(region)}:iam::${account}:role/${members.roleName}`,
     ExternalId: members.externalId,
     RoleSessionName: 'drift-sync',
   };

@@ -1,0 +1,13 @@
+import { expect, it } from 'vitest';
+import { flatten, HUB, newStack, propertiesOf, synth } from './support.ts';
+
+it("shows Lambda's own failures on the dashboard, and names no other partition, in the European Sovereign Cloud", () => {
+  const stack = newStack({ env: { ...HUB, region: 'eusc-de-east-1' } });
+  const template = synth(() => ({ memberAccounts: ['444455556666'] }), stack);
+  const { widgets } = JSON.parse(flatten(propertiesOf(template, 'AWS::CloudWatch::Dashboard')[0].DashboardBody));
+  const { query } = widgets.find(({ type }: any) => type === 'log').properties;
+  expect(query).toContain(
+    "filter level in ['WARN', 'ERROR', 'FATAL'] or record.status in ['timeout', 'error', 'failure']",
+  );
+  expect([...new Set(JSON.stringify(template).match(/arn:aws[\w-]*:/g))]).toEqual(['arn:aws-eusc:']);
+});
