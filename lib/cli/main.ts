@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { messageOf } from '../errors.ts';
 import { progress, warn } from './output.ts';
+import { exitOnOutputError, write } from './streams.ts';
 import { addCheck } from './usage/check.ts';
 import { addDemo } from './usage/demo.ts';
 import { addDoctor } from './usage/doctor.ts';
@@ -20,13 +21,14 @@ const { version } = createRequire(import.meta.url)('rancher-eks-drift-sync/packa
 
 // The SDK's notice about Node 20 is meant for us, who pin it, and not for the user.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === 'EPIPE' ? process.exitCode : 1),
-);
+exitOnOutputError();
+// A write past `ulimit -f` is to fail like any other. With no listener of ours, the libraries' own would end the process.
+process.on('SIGXFSZ', () => undefined);
 
 const program = new Command('drift-sync')
   .description('Stops Rancher from undoing changes made to EKS clusters in AWS, and says so.')
   .version(version)
+  .configureOutput({ writeOut: (text) => write(process.stdout, text) })
   .showHelpAfterError('Add --help for the options and an example.');
 for (const add of [addDemo, addCheck, addSync, addStatus, addHistory, addPolicy, addGuard]) add(program);
 for (const add of [addResolve, addUndo, addPause, addResume, addWait, addDoctor]) add(program);

@@ -1,6 +1,10 @@
 /** Results go to standard output; progress, warnings and errors to standard error. */
 import picocolors from 'picocolors';
 import { plain } from '../text.ts';
+import { jsonLines, jsonText } from './json-lines.ts';
+import { printLines, write } from './streams.ts';
+
+export { printLines };
 
 const { NO_COLOR, FORCE_COLOR = '', TERM } = process.env;
 
@@ -9,14 +13,18 @@ export const colors = picocolors.createColors(
   !NO_COLOR && (FORCE_COLOR === '' ? !!process.stdout.isTTY && TERM !== 'dumb' : !/^(0|false)$/.test(FORCE_COLOR)),
 );
 
-/** Lines must already have had their outside text put through `plain`. */
+/** A few lines, whose outside text has already been put through `plain`. A list goes to `printLines`. */
 export function print(...lines: string[]): void {
-  process.stdout.write(lines.map((line) => `${line}\n`).join(''));
+  write(process.stdout, lines.map((line) => `${line}\n`).join(''));
 }
 
-/** JSON leaves some control and direction characters raw, which a terminal would act on. */
 export function printJson(value: unknown): void {
-  print(JSON.stringify(value, null, 2).split('\n').map(plain).join('\n'));
+  print(jsonText(value));
+}
+
+/** As `printJson`, for a report whose lists grow with the fleet or its history. */
+export function printJsonReport(report: object): Promise<void> {
+  return printLines(jsonLines(report));
 }
 
 /** A file's text, with its line breaks and tabs. */
@@ -34,7 +42,7 @@ export function printJsonLine(value: unknown): void {
 }
 
 export function warn(message: string): void {
-  process.stderr.write(`${message.split('\n').map(plain).join('\n')}\n`);
+  write(process.stderr, `${message.split('\n').map(plain).join('\n')}\n`);
 }
 
 /** One line that rewrites itself, and only on a terminal. Empty text clears it. */

@@ -1,9 +1,10 @@
 import type { Alert } from '../alerts/alert.ts';
 import { alertText } from '../alerts/render.ts';
 import { progress } from './output.ts';
+import { write } from './streams.ts';
 
 /** Where alerts go when there is no topic. */
 export async function showAlert(alert: Alert): Promise<void> {
   progress('');
-  process.stderr.write(`\n${alertText(alert)}\n\n`);
+  write(process.stderr, `\n${alertText(alert)}\n\n`);
 }

@@ -1,10 +1,16 @@
-import { writeFile } from 'node:fs/promises';
-import { messageOf, UsageError } from '../errors.ts';
+import { stat, writeFile } from 'node:fs/promises';
+import { batches } from '../batches.ts';
+import { UsageError } from '../errors.ts';
+import { replaceFile, writeAdvice } from '../store/replace-file.ts';
 import { warn } from './output.ts';
 
-export async function writePage(path: string, page: string): Promise<void> {
-  await writeFile(path, page).catch((error: unknown) => {
-    throw new UsageError(`Cannot write ${path}: ${messageOf(error)}. Give --html a file in a folder that exists.`);
+export async function writePage(path: string, pieces: Iterable<string>): Promise<void> {
+  const existing = await stat(path).catch(() => undefined);
+  // A pipe or a device, such as /dev/stdout, cannot be replaced.
+  const write = existing && !existing.isFile() ? writeFile : replaceFile;
+  await write(path, batches(pieces)).catch((error: unknown) => {
+    const advice = writeAdvice(error, 'Give --html a file in a folder that exists, and that you may write to.');
+    throw new UsageError(`Cannot write ${path}: ${advice}`, { cause: error });
   });
   warn(`Wrote ${path}`);
 }

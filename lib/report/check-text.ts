@@ -63,18 +63,13 @@ export function clusterLines(cluster: Checked, colors: Colors): string[] {
   ];
 }
 
-export function checkText({ clusters, warnings }: CheckReport, colors: Colors): string[] {
+export function* checkText({ clusters, warnings }: CheckReport, colors: Colors): Generator<string> {
   // The worst come last, where a long output ends.
-  const blocks = worstFirst(clusters, checkState)
-    .reverse()
-    .flatMap((cluster) => [
-      `${colors.bold(plain(cluster.name))} (${plain(placeOf(cluster))}): ${stateText(checkState(cluster), colors)}`,
-      ...clusterLines(cluster, colors),
-      '',
-    ]);
-  return [
-    ...blocks,
-    ...warnings.map((warning) => `${colors.yellow('Warning:')} ${plain(warning)}`),
-    `${count(clusters.length, 'cluster')}: ${tallyText(clusters.map(checkState))}. Nothing was written.`,
-  ];
+  for (const cluster of worstFirst(clusters, checkState).reverse()) {
+    yield `${colors.bold(plain(cluster.name))} (${plain(placeOf(cluster))}): ${stateText(checkState(cluster), colors)}`;
+    yield* clusterLines(cluster, colors);
+    yield '';
+  }
+  for (const warning of warnings) yield `${colors.yellow('Warning:')} ${plain(warning)}`;
+  yield `${count(clusters.length, 'cluster')}: ${tallyText(clusters.map(checkState))}. Nothing was written.`;
 }

@@ -18,7 +18,12 @@ function render(content: Content): string {
   return plain(String(content)).replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
 }
 
+/** Each template's pieces without their indentation. */
+const unindented = new WeakMap<TemplateStringsArray, string[]>();
+
 /** A template in which whatever is not `Html` stays text, in an element or in a quoted attribute. */
 export function html(pieces: TemplateStringsArray, ...contents: Content[]): Html {
-  return new Html(pieces.map((piece, index) => piece.replace(/\n\s*/g, '\n') + render(contents[index])).join(''));
+  const texts = unindented.get(pieces) ?? pieces.map((piece) => piece.replace(/\n\s*/g, '\n'));
+  unindented.set(pieces, texts);
+  return new Html(texts.reduce((markup, text, index) => markup + text + render(contents[index]), ''));
 }

@@ -3,6 +3,7 @@ import picocolors from 'picocolors';
 import { clip, count, plain } from '../text.ts';
 import { clusterLines, type CheckReport } from './check-text.ts';
 import { checkState } from './check.ts';
+import { widest } from './columns.ts';
 import { placeOf, STATES, tallyText, worstFirst } from './states.ts';
 
 /** GitHub takes 65,536 characters. The rest is left for what a pipeline adds. */
@@ -11,7 +12,7 @@ const BLOCK_LIMIT = 12_000;
 const LINE_LIMIT = 600;
 
 function fenceFor(text: string, least: number): string {
-  return '`'.repeat(Math.max(least, ...(text.match(/`+/g) ?? []).map((run) => run.length + 1)));
+  return '`'.repeat(Math.max(least, widest(text.match(/`+/g) ?? []) + 1));
 }
 
 function span(text: string): string {

@@ -1,4 +1,4 @@
-/** Runs in the browser. It reads attributes and hides rows, and never builds markup. */
+/** Runs in the browser. It hides rows and unpacks details, and builds no markup of its own. */
 export const SCRIPT = `
 const search = document.querySelector('input[type=search]');
 const counter = document.querySelector('main > h2');
@@ -15,6 +15,15 @@ function narrow() {
   counter.textContent = shown === rows.length ? total : shown + ' of ' + total;
 }
 
+async function unpack({ target }) {
+  const body = target.querySelector(':scope > [data-packed]');
+  if (!body) return;
+  const bytes = Uint8Array.from(atob(body.dataset.packed), (byte) => byte.charCodeAt(0));
+  delete body.dataset.packed;
+  body.innerHTML = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).text();
+}
+
+addEventListener('toggle', unpack, { capture: true });
 addEventListener('input', narrow);
 // A browser may restore the filters of an earlier visit.
 addEventListener('pageshow', narrow);

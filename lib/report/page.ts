@@ -1,5 +1,6 @@
-/** One self-contained page. It can be read without its script, which only filters. */
+/** One self-contained page. Its script only filters, and unpacks the details of a large fleet's later clusters. */
 import { createHash } from 'node:crypto';
+import { gzipSync } from 'node:zlib';
 import type { NextStep } from '../alerts/alert.ts';
 import { partId } from '../plan/fields.ts';
 import { showValue, type Severity } from '../plan/harm.ts';
@@ -12,6 +13,9 @@ import { SCRIPT } from './page-script.ts';
 import { STYLE } from './page-style.ts';
 import type { Sides } from './parts.ts';
 import { STATES, tally, worstFirst, type State } from './states.ts';
+
+/** Details beyond this many characters are packed until they are opened, or a browser would take minutes to load them. */
+const PLAIN_DETAILS = 6_000_000;
 
 /** A finding, or an entry of the history. */
 export interface Card {
@@ -28,6 +32,11 @@ export interface PageCluster {
   account?: string;
   region?: string;
   state: State;
+  /** Called once, when the cluster's turn comes, so that the details of a whole fleet are never in memory. */
+  details(): ClusterDetails;
+}
+
+export interface ClusterDetails {
   notes: string[];
   findings: Card[];
   rancherWill: Call[];
@@ -121,7 +130,7 @@ function fieldTable(sides: Sides[]): Html | false {
   );
 }
 
-function timelineList({ timeline = [] }: PageCluster): Html | false {
+function timelineList({ timeline = [] }: ClusterDetails): Html | false {
   const items = timeline.map(
     (entry) =>
       html`<li class="${entry.severity}">
@@ -139,29 +148,46 @@ function timelineList({ timeline = [] }: PageCluster): Html | false {
   );
 }
 
-function headline({ notes, findings }: PageCluster): string {
+function headline({ notes, findings }: ClusterDetails): string {
   const more = findings.length > 1 ? ` and ${findings.length - 1} more` : '';
   return clip(notes[0] ?? (findings[0] ? findings[0].label + more : ''), 200);
 }
 
-function clusterBlock(cluster: PageCluster, open: boolean): Html {
-  const { id, name, account, region, state, notes, findings, rancherWill, sides, assumptions = [] } = cluster;
-  const words = [name, id, account, region, ...findings.map(({ label }) => label)].join(' ');
-  return html`<details class="cluster ${state}" data-state="${state}" data-words="${words}" ${open && 'open'}>
-    <summary>
-      <strong>${name}</strong>
-      <span><span class="badge">${STATES[state]}</span></span>
-      <span class="quiet">${[id, account, region].filter(Boolean).join(' · ')}</span>
-      <span class="headline">${headline(cluster)}</span>
-    </summary>
-    <div class="body">
-      ${notes.map((note) => html`<p class="note">${note}</p>`)}
-      ${section('Findings', findings.length > 0 && html`${findings.map(card)}`)}
-      ${section('At its next pass, Rancher will', list(rancherWill.map(callText)))}
-      ${section('Latest changes', timelineList(cluster))} ${section('Fields', fieldTable(sides))}
-      ${section('Assumed', list(assumptions))}
-    </div>
-  </details>`;
+function detailSections(details: ClusterDetails): Html {
+  const { notes, findings, rancherWill, sides, assumptions = [] } = details;
+  return html`${notes.map((note) => html`<p class="note">${note}</p>`)}
+  ${section('Findings', findings.length > 0 && html`${findings.map(card)}`)}
+  ${section('At its next pass, Rancher will', list(rancherWill.map(callText)))}
+  ${section('Latest changes', timelineList(details))} ${section('Fields', fieldTable(sides))}
+  ${section('Assumed', list(assumptions))}`;
+}
+
+function packedBody({ markup }: Html): Html {
+  return html`<div class="body" data-packed="${new Html(gzipSync(markup).toString('base64'))}">
+    <noscript>These details need JavaScript.</noscript>
+  </div>`;
+}
+
+function* clusterBlocks(clusters: PageCluster[]): Generator<string> {
+  let length = 0;
+  for (const cluster of worstFirst(clusters, ({ state }) => state)) {
+    const { id, name, account, region, state } = cluster;
+    const details = cluster.details();
+    const sections = detailSections(details);
+    const body = length < PLAIN_DETAILS ? html`<div class="body">${sections}</div>` : packedBody(sections);
+    length += sections.markup.length;
+    const words = [name, id, account, region, ...details.findings.map(({ label }) => label)].join(' ');
+    const open = clusters.length === 1 && 'open';
+    yield html`<details class="cluster ${state}" data-state="${state}" data-words="${words}" ${open}>
+      <summary>
+        <strong>${name}</strong>
+        <span><span class="badge">${STATES[state]}</span></span>
+        <span class="quiet">${[id, account, region].filter(Boolean).join(' · ')}</span>
+        <span class="headline">${headline(details)}</span>
+      </summary>
+      ${body}
+    </details>`.markup;
+  }
 }
 
 function filter(value: string, words: string, amount: number): Html {
@@ -174,11 +200,11 @@ function hash(text: string): string {
   return `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 }
 
-export function renderPage({ title, subtitle, warnings, clusters }: Page): string {
+/** The page, piece by piece. */
+export function* renderPage({ title, subtitle, warnings, clusters }: Page): Generator<string> {
   const policy = `default-src 'none'; style-src ${hash(STYLE)}; script-src ${hash(SCRIPT)}; base-uri 'none'; form-action 'none'`;
   const states = tally(clusters.map(({ state }) => state));
-  const blocks = worstFirst(clusters, ({ state }) => state).map((one) => clusterBlock(one, clusters.length === 1));
-  return html`<!doctype html>
+  const frame = html`<!doctype html>
     <html lang="en">
       <head>
         <meta charset="utf-8" />
@@ -202,9 +228,13 @@ export function renderPage({ title, subtitle, warnings, clusters }: Page): strin
         </search>
         <main>
           <h2 class="quiet" aria-live="polite">${count(clusters.length, 'cluster')}</h2>
-          ${blocks}
         </main>
         ${new Html(`<script>${SCRIPT}</script>`)}
       </body>
     </html>`.markup;
+  // Outside text is escaped, so it cannot hold this.
+  const listEnd = frame.indexOf('</main>');
+  yield frame.slice(0, listEnd);
+  yield* clusterBlocks(clusters);
+  yield frame.slice(listEnd);
 }

@@ -2,12 +2,13 @@
 import type { AlertFinding, NextStep } from '../alerts/alert.ts';
 import { deed, describe, isWholeField, labelOf } from '../alerts/words.ts';
 import { showValue } from '../plan/harm.ts';
+import type { Memory } from '../plan/memory.ts';
 import type { ClusterRecord, HistoryEntry } from '../store/records.ts';
-import { checked, checkState, forecast, type CheckFinding, type Inspected } from './check.ts';
+import { checked, checkState, forecast, type Checked, type CheckFinding, type Inspected } from './check.ts';
 import { published } from './findings.ts';
-import { renderPage, type Card, type PageCluster } from './page.ts';
+import { renderPage, type Card, type ClusterDetails, type PageCluster } from './page.ts';
 import { rememberedSides } from './parts.ts';
-import { clusterNotes, fleetWarnings, sweepText, type FleetStatus } from './status.ts';
+import { clusterNotes, fleetWarnings, sweepText, type ClusterStatus, type FleetStatus } from './status.ts';
 
 /** A page shows this many of a cluster's latest entries. */
 export const TIMELINE_LENGTH = 20;
@@ -21,19 +22,23 @@ function forecastCard(finding: CheckFinding): Card {
   return { label: labelOf(finding), severity: finding.severity, facts };
 }
 
-export function checkPage(inspected: Inspected[], warnings: string[], time: string): string {
+function checkDetails(cluster: Checked, { look }: Inspected): ClusterDetails {
+  const { error, skipped, withheld, findings, notices, rancherWill, assumptions } = cluster;
+  return {
+    notes: [error, skipped && `Not compared, as ${skipped}.`, withheld && `No patch, as ${withheld}.`].flatMap(
+      (note) => note ?? [],
+    ),
+    findings: [...findings, ...notices].map(forecastCard),
+    rancherWill,
+    sides: look?.plan.slots ?? [],
+    assumptions,
+  };
+}
+
+export function checkPage(inspected: Inspected[], warnings: string[], time: string): Iterable<string> {
   const clusters = inspected.map((one): PageCluster => {
     const cluster = checked(one);
-    const { error, skipped, withheld, findings, notices } = cluster;
-    return {
-      ...cluster,
-      state: checkState(cluster),
-      notes: [error, skipped && `Not compared, as ${skipped}.`, withheld && `No patch, as ${withheld}.`].flatMap(
-        (note) => note ?? [],
-      ),
-      findings: [...findings, ...notices].map(forecastCard),
-      sides: one.look?.plan.slots ?? [],
-    };
+    return { ...cluster, state: checkState(cluster), details: () => checkDetails(cluster, one) };
   });
   const subtitle = `Checked at ${time}. Nothing was written.`;
   return renderPage({ title: 'Drift between Rancher and EKS', subtitle, warnings, clusters });
@@ -47,29 +52,32 @@ function firstSentence(text: string): string {
   return text.replace(/(?<=\.) .*/s, '');
 }
 
+function statusDetails(cluster: ClusterStatus, memory: Memory | undefined, history: HistoryEntry[]): ClusterDetails {
+  return {
+    notes: clusterNotes(cluster),
+    findings: cluster.findings.map(toldCard),
+    rancherWill: cluster.rancherWill,
+    sides: memory ? rememberedSides(memory) : [],
+    timeline: history.toReversed().map((entry) => ({
+      ...toldCard(published(entry)),
+      id: entry.id,
+      time: entry.time,
+      summary: `${firstSentence(entry.reason)} We ${deed(entry)}.`,
+    })),
+  };
+}
+
 /** `histories` are by cluster id, oldest first. */
 export function statusPage(
   status: FleetStatus,
   records: ClusterRecord[],
   histories: Map<string, HistoryEntry[]>,
-): string {
+): Iterable<string> {
   const memories = new Map(records.map(({ id, memory }) => [id, memory]));
-  const clusters = status.clusters.map((cluster): PageCluster => {
-    const memory = memories.get(cluster.id);
-    const timeline = (histories.get(cluster.id) ?? []).toReversed().map((entry) => ({
-      ...toldCard(published(entry)),
-      id: entry.id,
-      time: entry.time,
-      summary: `${firstSentence(entry.reason)} We ${deed(entry)}.`,
-    }));
-    return {
-      ...cluster,
-      notes: clusterNotes(cluster),
-      findings: cluster.findings.map(toldCard),
-      sides: memory ? rememberedSides(memory) : [],
-      timeline,
-    };
-  });
+  const clusters = status.clusters.map((cluster): PageCluster => ({
+    ...cluster,
+    details: () => statusDetails(cluster, memories.get(cluster.id), histories.get(cluster.id) ?? []),
+  }));
   const subtitle = `At ${status.time}. ${sweepText(status)}`;
   return renderPage({ title: 'Rancher and EKS: fleet status', subtitle, warnings: fleetWarnings(status), clusters });
 }

@@ -13,10 +13,11 @@ export const STATES = {
 export type State = keyof typeof STATES;
 
 const ORDER = Object.keys(STATES) as State[];
+const NAMES = new Intl.Collator('en');
 
 export function worstFirst<T extends { name: string }>(clusters: T[], stateOf: (cluster: T) => State): T[] {
   const rank = (cluster: T): number => ORDER.indexOf(stateOf(cluster));
-  return clusters.toSorted((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name, 'en'));
+  return clusters.toSorted((a, b) => rank(a) - rank(b) || NAMES.compare(a.name, b.name));
 }
 
 /** The states that occur, worst first, and how often. */

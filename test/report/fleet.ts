@@ -78,5 +78,5 @@ export async function morning() {
 export type Morning = Awaited<ReturnType<typeof morning>>;
 
 export function pageOf(stored: Morning) {
-  return statusPage(fleetStatus(stored, [], stored.now), stored.records, stored.histories);
+  return [...statusPage(fleetStatus(stored, [], stored.now), stored.records, stored.histories)].join('');
 }

@@ -6,7 +6,7 @@ import { checkMarkdown } from '../../report/markdown.ts';
 import { checkPage } from '../../report/pages.ts';
 import { timestamp } from '../../text.ts';
 import { inspectFiles, inspectLive, previewRound } from '../inspect.ts';
-import { colors, print, printJson, warn } from '../output.ts';
+import { colors, print, printJsonReport, printLines, warn } from '../output.ts';
 import { showAlert } from '../show-alert.ts';
 import { loadPolicyFile, mistakeText } from '../policy/file.ts';
 import type { TargetOptions } from '../target/options.ts';
@@ -53,9 +53,9 @@ export async function check(names: string[], options: CheckOptions): Promise<voi
   const states = clusters.map(checkState);
   process.exitCode = states.includes('failed') ? 1 : states.includes('drifted') ? 2 : 0;
 
-  if (options.json) printJson(report);
+  if (options.json) await printJsonReport(report);
   else if (options.markdown) print(checkMarkdown(report));
-  else print(...checkText(report, colors));
+  else await printLines(checkText(report, colors));
   if (options.json ?? options.markdown ?? !process.stdout.isTTY) {
     for (const { id, name, error } of clusters) if (error) warn(`drift-sync: ${name} (${id}): ${error}`);
   }

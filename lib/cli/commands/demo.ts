@@ -1,7 +1,7 @@
 import { alertText } from '../../alerts/render.ts';
 import { replay, type Replay } from '../../sandbox/demo.ts';
 import { count } from '../../text.ts';
-import { colors, print, printJson } from '../output.ts';
+import { colors, printJson, printLines } from '../output.ts';
 
 function timelineLines(title: string, { timeline, rollbacks, finalVersion }: Replay): string[] {
   const clock = (seconds: number): string =>
@@ -21,7 +21,7 @@ function timelineLines(title: string, { timeline, rollbacks, finalVersion }: Rep
 export async function demo({ json }: { json?: boolean }): Promise<void> {
   const [without, withService] = [await replay(false), await replay(true)];
   if (json) return printJson({ without, with: withService });
-  print(
+  await printLines([
     'Terraform moves a node group to a new launch template version. EKS and Rancher are models, on a virtual clock.',
     '',
     ...timelineLines('Rancher alone', without),
@@ -32,5 +32,5 @@ export async function demo({ json }: { json?: boolean }): Promise<void> {
         .split('\n')
         .map((line) => `  ${line}`.trimEnd()),
     ),
-  );
+  ]);
 }

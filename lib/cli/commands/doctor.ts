@@ -4,9 +4,10 @@ import { leaving } from '../../doctor/leaving.ts';
 import type { Patient } from '../../doctor/patient.ts';
 import { parseUrl } from '../../rancher/access.ts';
 import { kubeconfigAccess } from '../../rancher/kubeconfig.ts';
+import { widest } from '../../report/columns.ts';
 import { plain } from '../../text.ts';
 import { openAnyTarget } from '../target/any.ts';
-import { colors, print, printJson, progress } from '../output.ts';
+import { colors, printJson, printLines, progress } from '../output.ts';
 import type { TargetOptions } from '../target/options.ts';
 
 const MAX_ITEMS = 20;
@@ -65,12 +66,13 @@ export async function doctor(options: DoctorOptions): Promise<void> {
   const ok = checks.every(({ status }) => status !== 'failed');
   if (!ok) process.exitCode = 2;
   if (options.json) return printJson({ ok, checks });
-  const width = Math.max(...checks.map(({ name }) => name.length)) + 2;
+  const width = widest(checks.map(({ name }) => name)) + 2;
   const tally = Object.keys(PAINT).map(
     (status) => `${status}: ${checks.filter((one) => one.status === status).length}`,
   );
   const subject = patient.remembers
     ? patient.ports.flags.join(' ')
     : 'access to Rancher only, and no stack or state file';
-  print(plain(`With ${subject}`), '', ...checks.flatMap((check) => checkLines(check, width)), '', tally.join(', '));
+  const lines = checks.flatMap((check) => checkLines(check, width));
+  await printLines([plain(`With ${subject}`), '', ...lines, '', tally.join(', ')]);
 }

@@ -5,7 +5,7 @@ import type { HistoryEntry } from '../../store/records.ts';
 import { plain } from '../../text.ts';
 import { openStoredTarget } from '../target/any.ts';
 import { findCluster } from '../find-cluster.ts';
-import { colors, print, printJson } from '../output.ts';
+import { colors, print, printJsonReport, printLines } from '../output.ts';
 import type { TargetOptions } from '../target/options.ts';
 import { fieldFilter, parseSince } from '../history-filter.ts';
 
@@ -32,8 +32,8 @@ export async function history(cluster: string, options: HistoryOptions): Promise
   const name = identity?.name ?? id;
   const all = await store.history(id);
   const entries = all.filter((entry) => Date.parse(entry.time) >= since && ofField(entry));
-  if (options.json) return printJson({ id, name, entries: entries.map(published) });
-  for (const entry of entries) print(...entryLines(entry));
+  if (options.json) return printJsonReport({ id, name, entries: entries.map(published) });
+  await printLines(entries.flatMap(entryLines));
   print(
     plain(`Entries for ${name} (${id}): ${entries.length === all.length ? '' : `${entries.length} of `}${all.length}.`),
   );

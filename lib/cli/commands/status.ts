@@ -6,7 +6,7 @@ import type { HistoryEntry } from '../../store/records.ts';
 import type { Store } from '../../store/store.ts';
 import { command } from '../../text.ts';
 import { openStoredTarget } from '../target/any.ts';
-import { colors, print, printJson, progress } from '../output.ts';
+import { colors, printJsonReport, printLines, progress } from '../output.ts';
 import type { TargetOptions } from '../target/options.ts';
 import { writePage } from '../write-page.ts';
 
@@ -33,8 +33,8 @@ export async function status(options: StatusOptions): Promise<void> {
   const [records, fleet, heartbeat] = await Promise.all([store.clusters(), store.fleet(), store.heartbeat()]);
   progress('');
   const report = fleetStatus({ records, fleet, heartbeat }, flags, clock.now());
-  if (options.json) printJson(report);
-  else print(...statusText(report, command('doctor', ...flags), colors));
+  if (options.json) await printJsonReport(report);
+  else await printLines(statusText(report, command('doctor', ...flags), colors));
   if (options.html === undefined) return;
   const ids = report.clusters.map(({ id }) => id);
   await writePage(options.html, statusPage(report, records, await latestEntries(store, ids)));

@@ -7,7 +7,7 @@ import type { Ports } from '../../sync/ports.ts';
 import { beginRound } from '../../sync/round.ts';
 import { timestamp } from '../../text.ts';
 import { inspectLive } from '../inspect.ts';
-import { print, printJson, printJsonLine, progress, warn } from '../output.ts';
+import { print, printJson, printJsonLine, printJsonReport, printLines, progress, warn } from '../output.ts';
 import { showAlert } from '../show-alert.ts';
 import { loadPolicyFile, mistakeText } from '../policy/file.ts';
 import type { TargetOptions } from '../target/options.ts';
@@ -80,12 +80,15 @@ export async function sync(options: SyncOptions): Promise<void> {
   const collect = async (alert: Alert): Promise<void> => void published.push(alert);
   const { ports } = localTarget(options, options.json ? collect : showAlert);
   await announcePolicy(options, ports);
-  const roundOf = (clusters: Synced[], error?: unknown): object => ({
-    time: timestamp(ports.clock.now()),
-    clusters,
-    alerts: published.splice(0).filter((alert) => !clusters.some(({ alerts }) => alerts.includes(alert))),
-    error: error === undefined ? undefined : messageOf(error),
-  });
+  const roundOf = (clusters: Synced[], error?: unknown): object => {
+    const ofClusters = new Set(clusters.flatMap(({ alerts }) => alerts));
+    return {
+      time: timestamp(ports.clock.now()),
+      clusters,
+      alerts: published.splice(0).filter((alert) => !ofClusters.has(alert)),
+      error: error === undefined ? undefined : messageOf(error),
+    };
+  };
 
   if (options.watch) {
     const printNews = newsPrinter();
@@ -106,7 +109,7 @@ export async function sync(options: SyncOptions): Promise<void> {
     if (options.json) printJson(roundOf([], error));
     throw error;
   });
-  if (options.json) printJson(roundOf(clusters));
-  else print(...clusters.flatMap(syncedLines), roundSummary(clusters));
   if (clusters.some(({ error }) => error !== undefined)) process.exitCode = 1;
+  if (options.json) await printJsonReport(roundOf(clusters));
+  else await printLines([...clusters.flatMap(syncedLines), roundSummary(clusters)]);
 }

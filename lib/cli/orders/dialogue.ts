@@ -3,7 +3,7 @@ import type { Look } from '../../sync/look.ts';
 import type { Ports } from '../../sync/ports.ts';
 import { command, plain } from '../../text.ts';
 import { confirm } from '../confirm.ts';
-import { print, printJson, progress, warn } from '../output.ts';
+import { print, printJson, printLines, progress, warn } from '../output.ts';
 import { loadPolicyFile } from '../policy/file.ts';
 import type { TargetOptions } from '../target/options.ts';
 import { carryOut, propose } from './carry-out.ts';
@@ -30,7 +30,7 @@ export async function runOrders(
   const { preview } = proposal;
   const { name } = proposal.seen.cluster;
   const lines = [plain(`${name} (${id})`), ...previewLines(preview)];
-  if (!json) print(...lines);
+  if (!json) await printLines(lines);
   else if (!yes && !dryRun) warn(lines.join('\n'));
 
   if (!dryRun) {

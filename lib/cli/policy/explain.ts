@@ -6,11 +6,12 @@ import { rulingsFor } from '../../policy/resolve.ts';
 import { showSetting } from '../../policy/settings.ts';
 import type { Policy, Ruling } from '../../policy/types.ts';
 import type { Inspected } from '../../report/check.ts';
+import { widest } from '../../report/columns.ts';
 import type { Store } from '../../store/store.ts';
 import { plain } from '../../text.ts';
 import { findCluster } from '../find-cluster.ts';
 import { inspectFiles, inspectLive, previewRound } from '../inspect.ts';
-import { colors, print, printJson, warn } from '../output.ts';
+import { colors, printJson, printLines, warn } from '../output.ts';
 import { showAlert } from '../show-alert.ts';
 import { loadPolicyFile } from './file.ts';
 import { DEFAULT_STATE } from '../constants.ts';
@@ -76,7 +77,7 @@ function table(fields: Explained[]): string[] {
     String(alert),
     rule,
   ]);
-  const widths = heading.map((_, at) => Math.max(...[heading, ...rows].map((row) => row[at]?.length ?? 0)));
+  const widths = heading.map((_, at) => widest([heading, ...rows].map((row) => row[at] ?? '')));
   const line = (row: string[]): string =>
     row
       .map((cell, at) => cell.padEnd(widths[at] ?? 0))
@@ -94,5 +95,5 @@ export async function explain(cluster: string, options: ExplainOptions): Promise
   const fields = explained(policy, seen);
   if (options.json) return printJson({ id, name, dryRun: policy.dryRun, fields });
   const dryRun = policy.dryRun ? ' It is a dry run.' : '';
-  print(plain(`${name} (${id}). Policy: ${origin}.${dryRun}`), '', ...table(fields));
+  await printLines([plain(`${name} (${id}). Policy: ${origin}.${dryRun}`), '', ...table(fields)]);
 }

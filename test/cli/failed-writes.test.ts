@@ -1,0 +1,97 @@
+/** Real short writes: the kernel lets a file grow to the shell's `ulimit -f`, and no further. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, copyFileSync, existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { expect, it, onTestFinished } from 'vitest';
+import { systemClock } from '../../lib/clock.ts';
+import { Sandbox } from '../../lib/sandbox/sandbox.ts';
+import { serve } from '../../lib/sandbox/serve.ts';
+import { FileTable } from '../../lib/store/file-table.ts';
+import { statePath } from '../store/state-file.ts';
+import { builtCommand, cleanEnvironment } from './built.ts';
+
+/** The unit of `ulimit -f`. */
+const BLOCK = 512;
+const STATUS = ['status', '--state', 'state.json'];
+
+function folderWithState() {
+  const state = statePath();
+  copyFileSync('test/fixtures/state-format-1.json', state);
+  const folder = dirname(state);
+  /** In `script`, "$@" is the command. */
+  const run = async (script: string, args: string[], env: object = {}) => {
+    const child = spawn('sh', ['-c', script, 'sh', process.execPath, ...builtCommand(args)], {
+      cwd: folder,
+      env: { ...cleanEnvironment(folder), ...env },
+    });
+    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
+    return { code, stdout, stderr };
+  };
+  return { state, folder, run };
+}
+
+it('fails `sync`, and leaves the state file whole, when it cannot be written again', async () => {
+  const { state, folder, run } = folderWithState();
+  const sandbox = new Sandbox({ start: Date.now() - 3_600_000 });
+  sandbox.addCluster({ name: 'prod' });
+  const server = await serve(sandbox);
+  onTestFinished(() => server.close());
+  const env = { RANCHER_URL: server.url, RANCHER_TOKEN: 'test:test', AWS_ENDPOINT_URL: server.url };
+  const before = readFileSync(state);
+  const { code, stderr } = await run('ulimit -f 8; exec "$@"', ['sync', '--state', 'state.json'], env);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/Cannot write the state file state.json: EFBIG.* Free/)]);
+  expect([readFileSync(state).equals(before), readdirSync(folder)]).toEqual([true, ['state.json']]);
+});
+
+it('fails `pause`, and leaves the state file as it was, when only a part of a row fits', async () => {
+  const { state, folder, run } = folderWithState();
+  await new FileTable(state, systemClock).put({ pk: 'p', sk: 's', format: 1, revision: 1, body: '0' });
+  const before = readFileSync(state);
+  const limit = Math.floor(before.length / BLOCK) + 1;
+  const args = ['pause', 'prod', '--state', 'state.json', '--for', '1h', '--reason', 'upgrade '.repeat(40)];
+  const { code, stderr } = await run(`ulimit -f ${limit}; exec "$@"`, args);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Cannot write the state file state.json: EFBIG')]);
+  expect([readFileSync(state).equals(before), readdirSync(folder)]).toEqual([true, ['state.json']]);
+});
+
+it('keeps the old page when the new one does not fit', async () => {
+  const { folder, run } = folderWithState();
+  writeFileSync(join(folder, 'page.html'), 'old');
+  const { code, stderr } = await run('ulimit -f 8; exec "$@"', [...STATUS, '--html', 'page.html']);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/Cannot write page.html: EFBIG.* Free some space/)]);
+  expect(readFileSync(join(folder, 'page.html'), 'utf8')).toBe('old');
+  expect(readdirSync(folder)).toEqual(['page.html', 'state.json']);
+});
+
+it("writes a page through a link with the old one's mode, and into a pipe", async () => {
+  const { folder, run } = folderWithState();
+  const [page, link] = [join(folder, 'page.html'), join(folder, 'link.html')];
+  writeFileSync(page, 'old');
+  chmodSync(page, 0o640);
+  symlinkSync('page.html', link);
+  const { stdout } = await run('"$@" link.html && "$@" /dev/stdout | cat', [...STATUS, '--html']);
+  expect([readFileSync(page, 'utf8'), stdout]).toEqual(Array(2).fill(expect.stringMatching(/<\/html>$/)));
+  expect([lstatSync(link).isSymbolicLink(), statSync(page).mode & 0o777]).toEqual([true, 0o640]);
+});
+
+it.each([[['guard', 'admission']], [STATUS], [['--help']]])(
+  'exits 1 when the output of %j is cut short',
+  async (args) => {
+    const { code, stderr } = await folderWithState().run('ulimit -f 1; exec "$@" > out', args);
+    expect([code, stderr]).toEqual([1, expect.stringContaining('Cannot write to standard output: EFBIG')]);
+  },
+);
+
+it.skipIf(!existsSync('/dev/full'))('exits 1 when standard output is a device that takes nothing', async () => {
+  const { code, stderr } = await folderWithState().run('exec "$@" > /dev/full', STATUS);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Cannot write to standard output: ENOSPC')]);
+});
+
+it('still writes the page, and does not fail, when nobody reads its output', async () => {
+  const { folder, run } = folderWithState();
+  const { stderr } = await run('{ "$@"; echo "status $?" >&2; } | true', [...STATUS, '--html', 'page.html']);
+  expect([stderr, readdirSync(folder)]).toEqual(['Wrote page.html\nstatus 0\n', ['page.html', 'state.json']]);
+});

@@ -1,0 +1,58 @@
+import { execFile } from 'node:child_process';
+import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, it, onTestFinished } from 'vitest';
+import { widest } from '../../lib/report/columns.ts';
+import { builtCommand, cleanEnvironment } from '../cli/built.ts';
+import { statePath } from '../store/state-file.ts';
+import { CHROMIUM, launchBrowser } from './browser.ts';
+import { copies, driftedRows, writeState } from './large-fleet.ts';
+
+/** `status` gets a heap that is small for the fleet, and fails if it needs more. */
+async function fleetOf(clusters: number, findings: number) {
+  const state = statePath();
+  const folder = dirname(state);
+  writeState(state, copies(await driftedRows(findings), clusters));
+  const status = async (...args: string[]) => {
+    const command = ['--max-old-space-size=256', ...builtCommand(['status', '--state', state, ...args])];
+    const options = { cwd: folder, env: cleanEnvironment(folder), maxBuffer: Infinity };
+    return (await promisify(execFile)(process.execPath, command, options)).stdout;
+  };
+  return { folder, status };
+}
+
+it('prints 1,000 clusters with 18 findings each, as text and as JSON', async () => {
+  const { status } = await fleetOf(1000, 18);
+  const [text, json] = await Promise.all([status(), status('--json')]);
+  expect(text.match(/^ {2}tags\.owner-\d+ /gm)).toHaveLength(18_000);
+  expect(text).toMatch(/\n1000 clusters: 1000 waiting for a decision\. .*\n$/);
+  expect(JSON.parse(json).clusters.flatMap(({ findings }: any) => findings)).toHaveLength(18_000);
+});
+
+it.skipIf(!CHROMIUM && process.env.DRIFT_SYNC_REQUIRE_SERVERS !== '1')(
+  'makes a page of 10,000 clusters, on which the last can be found and opened',
+  async () => {
+    const { folder, status } = await fleetOf(10_000, 1);
+    const [text, browser] = await Promise.all([status('--html', 'page.html'), launchBrowser()]);
+    onTestFinished(() => browser.close());
+    expect(text).toContain('10000 clusters: 10000 waiting for a decision.');
+
+    const page = await browser.newPage();
+    const errors: string[] = [];
+    page.on('console', (message) => errors.push(message.text())).on('pageerror', ({ message }) => errors.push(message));
+    await page.goto(pathToFileURL(join(folder, 'page.html')).href);
+    await page.locator('[type=search]').fill('team-9999-');
+    expect(await page.locator('h2').textContent()).toBe('1 of 10000 clusters');
+    const last = page.locator('.cluster:not([hidden])');
+    expect(await last.locator('article').count()).toBe(0);
+    await last.locator('summary').click();
+    expect(await last.locator('article').innerText()).toContain('drift-sync resolve c-9999 --keep aws');
+    expect(await last.innerText()).toMatch(/LATEST CHANGES[^]*tags.owner-0\s+team-0\s+team-0/);
+    expect(errors).toEqual([]);
+  },
+);
+
+it('measures more texts than a call takes arguments', () => {
+  expect(widest([...Array<string>(500_000).fill('a'), 'abc'])).toBe(3);
+});
