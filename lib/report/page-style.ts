@@ -48,6 +48,8 @@ label input { position: absolute; opacity: 0; }
 
 summary { cursor: pointer; }
 .cluster { margin-bottom: 0.35rem; border: 1px solid var(--line); border-radius: 8px; background: var(--card); }
+/* Rows out of sight are not laid out. This would clip the outline of the one in focus. */
+.cluster:not([open], :focus-within) { content-visibility: auto; contain-intrinsic-size: auto 2.5rem; }
 .cluster > summary {
   display: grid; grid-template-columns: 0.5rem 13rem 11rem 19rem minmax(0, 1fr); gap: 0.2rem 0.75rem;
   align-items: baseline; padding: 0.55rem 0.9rem; border-radius: 7px;

@@ -14,7 +14,7 @@ import { STYLE } from './page-style.ts';
 import type { Sides } from './parts.ts';
 import { STATES, tally, worstFirst, type State } from './states.ts';
 
-/** Details beyond this many characters are packed until they are opened, or a browser would take minutes to load them. */
+/** Details beyond this many characters are packed until they are opened, as a browser is slow to load them. */
 const PLAIN_DETAILS = 6_000_000;
 
 /** A finding, or an entry of the history. */

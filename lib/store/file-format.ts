@@ -16,6 +16,8 @@ import type { Row } from './table.ts';
 
 const VERSION = 1;
 const BODY = ',"body":';
+const BODY_BYTES = Buffer.from(BODY);
+const ROW_END = Buffer.from('}\n');
 const HEADER = new RegExp(`^\\{"version":${VERSION},"generation":"[\\w-]+","rows":\\[\\n`);
 export const LAST_LINE = ']}\n';
 export const KEPT = 'It was left as it is.';
@@ -48,9 +50,9 @@ export function rowLine({ pk, sk, format, revision, expires, body }: Row, first:
 
 /** Finds a line's keys, and where its body lies, without parsing that. Undefined if it is not a row as we write one. */
 export function splitRowLine(line: Buffer, first: boolean): { keys: RowKeys; from: number; to: number } | undefined {
-  const at = line.indexOf(BODY);
-  const to = line.length - '}\n'.length;
-  if (at === -1 || line.toString('latin1', to) !== '}\n') return undefined;
+  const at = line.indexOf(BODY_BYTES);
+  const to = line.length - ROW_END.length;
+  if (at === -1 || line[to] !== ROW_END[0]) return undefined;
   const text = line.toString('utf8', 0, at);
   if (!text.startsWith(first ? '{' : ',{')) return undefined;
   try {

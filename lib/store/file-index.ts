@@ -83,7 +83,8 @@ export class FileIndex {
       }
       const row = splitRowLine(line, end === scanned.header.length);
       if (!row) break;
-      this.#set({ ...row.keys, body: { offset: end + row.from, length: row.to - row.from } });
+      const { pk, sk, format, revision, expires } = row.keys;
+      this.#set({ pk, sk, format, revision, expires, body: { offset: end + row.from, length: row.to - row.from } });
       end += line.length;
     }
     this.#scanned = undefined;

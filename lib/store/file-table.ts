@@ -17,9 +17,11 @@ import type { Row, Table } from './table.ts';
 const MODE = 0o600;
 /** The file is written whole once it has grown to twice its live rows and this much, so each byte is copied seldom. */
 const SLACK = 64 * 1024;
+/** About what a line takes besides its keys and its body. */
+const LINE_OVERHEAD = 80;
 
-function sizeOf({ body, ...keys }: IndexedRow): number {
-  return JSON.stringify(keys).length + body.length;
+function sizeOf({ pk, sk, body }: IndexedRow): number {
+  return LINE_OVERHEAD + pk.length + sk.length + body.length;
 }
 
 function lock(path: string): Promise<() => Promise<void>> {
@@ -120,6 +122,8 @@ export class FileTable implements Table {
   put(row: Row, expected?: number): Promise<void> {
     return this.#oneAtATime(async () => {
       try {
+        // A large file is read before the lock is taken, which would keep others waiting and could go stale.
+        await this.#withFile(() => undefined);
         await mkdir(dirname(this.#path), { recursive: true });
         // A link and its target must share one lock.
         const path = await followLinks(this.#path);

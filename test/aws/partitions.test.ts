@@ -10,9 +10,11 @@ import { partitionsInfo } from '../../node_modules/@aws-sdk/core/dist-es/submodu
 
 it("asks for a member's role by the right ARN, in each region that the SDK knows", async () => {
   const asked: unknown[] = [];
-  const sts = createServer(async (request, response) => {
-    asked.push(new URLSearchParams(await text(request)).get('RoleArn'));
-    response.writeHead(403).end();
+  const sts = createServer((request, response) => {
+    void text(request).then((body) => {
+      asked.push(new URLSearchParams(body).get('RoleArn'));
+      response.writeHead(403).end();
+    });
   }).listen(0, '127.0.0.1');
   await once(sts, 'listening');
   vi.stubEnv('AWS_ENDPOINT_URL', `http://127.0.0.1:${(sts.address() as AddressInfo).port}`);

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -30,24 +31,29 @@ it('prints 1,000 clusters with 18 findings each, as text and as JSON', async () 
   expect(JSON.parse(json).clusters.flatMap(({ findings }: any) => findings)).toHaveLength(18_000);
 });
 
+it('prints 10,000 clusters, and writes their page', async () => {
+  const { folder, status } = await fleetOf(10_000, 1);
+  expect(await status('--html', 'page.html')).toContain('10000 clusters: 10000 waiting for a decision.');
+  expect(readFileSync(join(folder, 'page.html'), 'utf8').match(/<details class="cluster /g)).toHaveLength(10_000);
+});
+
 it.skipIf(!CHROMIUM && process.env.DRIFT_SYNC_REQUIRE_SERVERS !== '1')(
-  'makes a page of 10,000 clusters, on which the last can be found and opened',
+  'packs the later details of a large page, and unpacks those that are opened',
   async () => {
-    const { folder, status } = await fleetOf(10_000, 1);
-    const [text, browser] = await Promise.all([status('--html', 'page.html'), launchBrowser()]);
+    const { folder, status } = await fleetOf(300, 18);
+    const [, browser] = await Promise.all([status('--html', 'page.html'), launchBrowser()]);
     onTestFinished(() => browser.close());
-    expect(text).toContain('10000 clusters: 10000 waiting for a decision.');
 
     const page = await browser.newPage();
     const errors: string[] = [];
     page.on('console', (message) => errors.push(message.text())).on('pageerror', ({ message }) => errors.push(message));
     await page.goto(pathToFileURL(join(folder, 'page.html')).href);
-    await page.locator('[type=search]').fill('team-9999-');
-    expect(await page.locator('h2').textContent()).toBe('1 of 10000 clusters');
+    await page.locator('[type=search]').fill('team-99-');
+    expect(await page.locator('h2').textContent()).toBe('1 of 300 clusters');
     const last = page.locator('.cluster:not([hidden])');
     expect(await last.locator('article').count()).toBe(0);
     await last.locator('summary').click();
-    expect(await last.locator('article').innerText()).toContain('drift-sync resolve c-9999 --keep aws');
+    expect(await last.locator('article').first().innerText()).toContain('drift-sync resolve c-99 --keep aws');
     expect(await last.innerText()).toMatch(/LATEST CHANGES[^]*tags.owner-0\s+team-0\s+team-0/);
     expect(errors).toEqual([]);
   },

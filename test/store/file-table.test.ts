@@ -164,7 +164,7 @@ it('shows a reader whole rows, never older than before, while others add rows an
 });
 
 it('behaves as the table in memory does, whichever process writes or reads', async () => {
-  const key = fc.constantFrom('a', 'é\n', '",\"body\":', ']}');
+  const key = fc.constantFrom('a', 'é\n', '","body":', ']}');
   const body = fc.oneof(fc.jsonValue(), fc.constant({ body: 'z'.repeat(70_000) }));
   const step = fc.record({ pk: key, sk: key, body, writer: fc.nat(1), reader: fc.nat(1), crash: fc.boolean() });
   const property = fc.asyncProperty(fc.array(step, { minLength: 1, maxLength: 12 }), async (steps) => {
