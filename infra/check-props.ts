@@ -5,7 +5,7 @@ import { UsageError } from '../lib/errors.ts';
 import { plain } from '../lib/text.ts';
 import { guardProblems } from './iam-guard.ts';
 import { ACCOUNT_PATTERN, NAME_PATTERN, REGION_PATTERN } from './names.ts';
-import { MAX_ROUTINE_MINUTES } from '../lib/settings.ts';
+import { MAX_ROUTINE_MINUTES } from '../lib/routine.ts';
 import type { DriftSyncMemberProps, DriftSyncProps } from './props.ts';
 
 /** What Lambda's 4 KB environment leaves for the settings' lists. */

@@ -19,7 +19,6 @@ export const SPREAD_SECONDS = 40;
 /** A worker's reads end this long before its time-out: room for a call to Rancher that has begun, and a record. */
 export const CLOSING_SECONDS = 12;
 export const DEFAULT_READS_PER_SECOND = 50;
-export const MAX_ROUTINE_MINUTES = 60;
 
 const settingsSchema = z.object({
   driftSync: z.literal(1),

@@ -130,7 +130,7 @@ export async function readCloser(
 ): Promise<{ aws: AwsState; past: PastUpdates }> {
   const { cluster, memory, updateChecksums: checksums, mostUpdates: most = Infinity } = subject;
   const owners = ['', ...livingGroups(aws).map((group) => group.nodegroupName)];
-  await reserve(subject, account, owners.length);
+  await reserve(subject, account, owners.length + (cluster.config.ebsCSIDriver == null ? 0 : 1));
   const [addons, lists] = await Promise.all([
     readAddons(api, cluster),
     Promise.all(owners.map(async (owner) => [owner, await api.listUpdates(cluster.name, owner || undefined)] as const)),

@@ -63,7 +63,7 @@ export function isAtRest({ stirredAt, throttledAt }: BudgetState, now: number): 
 }
 
 function raised({ rate, throttledAt }: BudgetState, seconds: number, now: number): number {
-  return rate + seconds * (now - throttledAt < NEAR_LIMIT_FOR ? 0.1 + 0.005 * rate : 0.05 * rate);
+  return rate + seconds * (now - throttledAt < NEAR_LIMIT_FOR ? 0.03 + 0.006 * rate : 0.05 * rate);
 }
 
 /** Undefined if the line is too long for this request. `most` is the highest rate. */
@@ -92,10 +92,11 @@ export function book(
 
 /** AWS throttled a read that was booked at `rate`. What has been booked since is void, and is booked again. */
 export function slowedDown(state: BudgetState, rate: number, now: number): BudgetState {
-  const again = now - state.throttledAt < 5 * PAUSE;
+  // After a fast rise, the limit may be far below.
+  const near = now - state.throttledAt < NEAR_LIMIT_FOR;
   return {
     ...state,
-    rate: Math.max(LEAST_RATE, Math.min(rate, state.rate) * (again ? 0.6 : 0.75)),
+    rate: Math.max(LEAST_RATE, Math.min(rate, state.rate) * (near ? 0.7 : 0.6)),
     bookedUntil: now + PAUSE,
     throttledAt: now,
   };

@@ -1,9 +1,17 @@
 /** Which clusters a sweep queues. Pure. */
 import { digest } from '../plan/values.ts';
+import type { Mark } from '../store/records.ts';
 import type { Sighted } from './survey.ts';
 
 /** Where Rancher enforces nothing it can undo nothing, so such a cluster is read this many times less often. */
 const UNEXPOSED_FACTOR = 10;
+/**
+ * But not for this many sweeps after its config has changed. A form may still be open, and if it is saved over an
+ * autoscaler's step, only a recent look can tell of that.
+ */
+const WATCHED_SWEEPS = 60;
+/** For a cluster that every sweep queues: its changes need not be stored. */
+const ALWAYS_DUE: Mark = { config: '', view: '' };
 
 export interface Schedule {
   /** Counts the sweeps. */
@@ -12,20 +20,26 @@ export interface Schedule {
   every: number;
 }
 
-function intervalOf({ exposed }: Sighted, { every }: Schedule): number {
-  return exposed ? every : every * UNEXPOSED_FACTOR;
-}
-
-/** The marks of the clusters that a sweep may pass over. */
-export function marksOf(clusters: Sighted[], schedule: Schedule): Record<string, string> {
-  return Object.fromEntries(clusters.filter((one) => intervalOf(one, schedule) > 1).map(({ id, mark }) => [id, mark]));
-}
-
 /** Each cluster has its own turn, so that the sweeps share the fleet evenly. One that has changed is due at once. */
-export function dueClusters(clusters: Sighted[], marks: Record<string, string>, schedule: Schedule): Sighted[] {
-  return clusters.filter((cluster) => {
-    const interval = intervalOf(cluster, schedule);
-    if (interval === 1 || marks[cluster.id] !== cluster.mark) return true;
-    return (schedule.number + Number.parseInt(digest(cluster.id).slice(-8), 16)) % interval === 0;
+export function dueClusters(
+  clusters: Sighted[],
+  before: Record<string, Mark>,
+  { number, every }: Schedule,
+): { due: Sighted[]; marks: Record<string, Mark> } {
+  const earlier = new Map(Object.entries(before));
+  const marks = new Map<string, Mark>();
+  const due = clusters.filter(({ id, exposed, mark }) => {
+    if (exposed && every === 1) {
+      marks.set(id, ALWAYS_DUE);
+      return true;
+    }
+    const last = earlier.get(id);
+    const until = last && last.config !== mark.config ? number + WATCHED_SWEEPS : (last?.watchedUntil ?? 0);
+    const watched = !exposed && number < until;
+    marks.set(id, watched ? { ...mark, watchedUntil: until } : mark);
+    if (last?.config !== mark.config || last.view !== mark.view) return true;
+    const interval = exposed || watched ? every : every * UNEXPOSED_FACTOR;
+    return (number + Number.parseInt(digest(id).slice(-8), 16)) % interval === 0;
   });
+  return { due, marks: Object.fromEntries(marks) };
 }

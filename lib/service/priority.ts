@@ -41,7 +41,8 @@ export function needOf(job: Job, record: ClusterRecord | undefined): { place: Pl
   const closer = busy || job.events?.length || job.atRisk || (job.awake && !record?.summary?.updating);
   // A new update is described, and often the template versions on both sides of it.
   const updates = memory.updates.active.length + 3 * new Set(begun.map(({ updateId }) => updateId)).size;
-  const reads = 2 + groups + (closer ? 1 + groups + updates : 0);
+  const addons = memory.rancher.ebsCSIDriver == null ? 0 : 1;
+  const reads = 2 + groups + (closer ? 1 + groups + addons + updates : 0);
   return {
     place: { account: identity.account, region: identity.region },
     reads: Math.max(reads, job.putOff?.reads ?? 0),

@@ -2,6 +2,7 @@
 import { enforcesAnything } from '../plan/fields.ts';
 import { digest } from '../plan/values.ts';
 import { eksClusterId, endpointKey } from '../rancher/cluster.ts';
+import type { Mark } from '../store/records.ts';
 import type { Ports } from '../sync/ports.ts';
 import { retrying } from '../sync/retry.ts';
 
@@ -13,9 +14,10 @@ export interface Sighted {
   endpoint: string | undefined;
   /** Its operator is working or parked. */
   awake: boolean;
-  /** Changes with the config, with the operator's state, and with Rancher's view of AWS. */
-  mark: string;
+  mark: Mark;
 }
+
+type Condition = { type?: unknown; status?: unknown; lastUpdateTime?: unknown };
 
 type Unchecked = {
   metadata: { uid?: unknown; deletionTimestamp?: unknown };
@@ -42,18 +44,17 @@ export async function* eksClusters({
 export function sighted(id: string, raw: unknown): Sighted {
   const { metadata, spec, status } = raw as Unchecked;
   const endpoint = metadata.deletionTimestamp ? undefined : status?.apiEndpoint;
-  const conditions: ({ type?: unknown; status?: unknown } | null)[] = Array.isArray(status?.conditions)
-    ? status.conditions
-    : [];
-  const [provisioned, updated] = ['Provisioned', 'Updated'].map(
-    (type) => conditions.find((one) => one?.type === type)?.status,
-  );
-  const shown = [metadata.uid, endpoint, provisioned, updated, spec.eksConfig, status?.eksStatus?.upstreamSpec];
+  const conditions: (Condition | null)[] = Array.isArray(status?.conditions) ? status.conditions : [];
+  const [provisioned, updated] = ['Provisioned', 'Updated'].map((type) => conditions.find((one) => one?.type === type));
+  const markOf = (...shown: unknown[]): string => digest(JSON.stringify(shown)).slice(-6);
   return {
     id,
     exposed: enforcesAnything(spec.eksConfig),
-    awake: updated === 'Unknown',
-    mark: digest(JSON.stringify(shown)).slice(-8),
+    awake: updated?.status === 'Unknown',
+    mark: {
+      config: markOf(spec.eksConfig, updated?.status, updated?.lastUpdateTime),
+      view: markOf(metadata.uid, endpoint, provisioned?.status, status?.eksStatus?.upstreamSpec),
+    },
     endpoint:
       typeof endpoint === 'string' && endpoint
         ? `${String(spec.eksConfig.displayName)} ${endpointKey(endpoint)}`

@@ -1,9 +1,9 @@
 /** The sweep: queues the clusters that are due, and looks after what concerns them all. */
 import { OutsideError } from '../errors.ts';
-import { digest } from '../plan/values.ts';
+import { digest, sameData } from '../plan/values.ts';
 import type { Ports } from '../sync/ports.ts';
 import { policyInForce } from '../sync/round.ts';
-import { dueClusters, marksOf } from './due.ts';
+import { dueClusters } from './due.ts';
 import { editFleet, type FleetEdit } from './fleet-alerts.ts';
 import { introduce, notePolicy, notePolicyAccess, noteRancher, noteToken, type Voice } from './fleet-notices.ts';
 import type { Job, Queue } from './queue.ts';
@@ -56,7 +56,7 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
     unread = error;
     return undefined;
   });
-  const [text, previous] = await Promise.all([reading, store.heartbeat()]);
+  const [text, previous, marked] = await Promise.all([reading, store.heartbeat(), store.marks()]);
   const update = (change: (voice: Voice) => void): Promise<FleetEdit> =>
     editFleet(ports, (fleet) => {
       const voice = { fleet, now: started, flags };
@@ -95,18 +95,12 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
   const left = members === previous?.members ? undefined : (await store.members()).filter((id) => !listed.has(id));
 
   const schedule = { number: (previous?.number ?? 0) + 1, every: options.routineMinutes ?? 1 };
-  const marks = marksOf(clusters, schedule);
-  const paused = Object.keys(fleet.pauses).filter((key) => (fleet.pauses[key]?.until ?? 0) > started);
-  const digests = {
-    members,
-    marks: digest(JSON.stringify(marks)),
-    rules: digest(JSON.stringify([fleet.lastGoodPolicy, paused])),
-  };
-  const remarked = digests.marks !== previous?.marks;
-  const all = options.all || digests.rules !== previous?.rules;
-  const due = all ? clusters : dueClusters(clusters, remarked ? await store.marks() : marks, schedule);
+  const { due, marks } = dueClusters(clusters, marked, schedule);
+  const paused = Object.entries(fleet.pauses).filter(([, { until }]) => until > started);
+  const rules = digest(JSON.stringify([fleet.lastGoodPolicy, paused]));
+  const queuing = options.all || rules !== previous?.rules ? clusters : due;
   const jobs = [
-    ...due.map(({ id, exposed, awake }): Job => (exposed && awake ? { id, awake } : { id })),
+    ...queuing.map(({ id, exposed, awake }): Job => (exposed && awake ? { id, awake } : { id })),
     ...(left ?? []).map((id) => ({ id })),
   ];
 
@@ -114,9 +108,9 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
   if (queued.status === 'rejected') throw queued.reason;
   const { policy, withheld } = policyInForce(text, fleet);
   if (left) await store.saveMembers(ids);
-  if (remarked) await store.saveMarks(marks);
+  if (!sameData(marks, marked)) await store.saveMarks(marks);
   const dryRun = policy.dryRun || !!withheld;
-  await store.saveHeartbeat({ at: started, clusters: ids.length, dryRun, number: schedule.number, ...digests });
+  await store.saveHeartbeat({ at: started, clusters: ids.length, dryRun, number: schedule.number, members, rules });
   if (delivery.status === 'rejected') throw delivery.reason;
   return ids.length;
 }

@@ -88,6 +88,8 @@ export interface Trouble {
 export interface CauseRecord {
   id: string;
   since: number;
+  /** When another cluster found that trouble over. */
+  endedAt?: number;
 }
 
 export interface ClusterRecord {
@@ -150,6 +152,16 @@ export interface FleetRecord {
   dropped?: Dropped;
 }
 
+/** What Rancher's list showed of a cluster, as digests. */
+export interface Mark {
+  /** The config, and the operator's state. */
+  config: string;
+  /** Rancher's view of AWS. */
+  view: string;
+  /** The number of the sweep up to which the cluster is read as often as one in which Rancher enforces a field. */
+  watchedUntil?: number;
+}
+
 export interface Heartbeat {
   at: number;
   clusters: number;
@@ -158,8 +170,7 @@ export interface Heartbeat {
   dryRun: boolean;
   /** Counts the sweeps. */
   number?: number;
-  /** Digests of the stored marks, and of the policy and the pauses. */
-  marks?: string;
+  /** A digest of the policy and the pauses. When it changes, every cluster is due. */
   rules?: string;
 }
 

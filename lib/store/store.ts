@@ -12,6 +12,7 @@ import {
   type FleetRecord,
   type Heartbeat,
   type HistoryEntry,
+  type Mark,
 } from './records.ts';
 import { withStep } from './steps.ts';
 import type { Row, Table } from './table.ts';
@@ -134,12 +135,11 @@ export class Store {
     return this.#put('fleet', 'members', ids);
   }
 
-  /** For each cluster that the last sweep could have passed over, a digest of what Rancher's list showed. */
-  async marks(): Promise<Record<string, string>> {
-    return (await this.#get<Record<string, string>>('fleet', 'marks', {})).value;
+  async marks(): Promise<Record<string, Mark>> {
+    return (await this.#get<Record<string, Mark>>('fleet', 'marks', {})).value;
   }
 
-  saveMarks(marks: Record<string, string>): Promise<void> {
+  saveMarks(marks: Record<string, Mark>): Promise<void> {
     return this.#put('fleet', 'marks', marks);
   }
 

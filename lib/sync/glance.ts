@@ -1,11 +1,13 @@
 /**
  * While AWS updates a cluster that is protected already, Rancher's operator waits, and so can we. A glance reads only
- * the Cluster and what is busy, to learn whether it is time for a whole look. It plans and writes nothing.
+ * the cluster, its busy groups and one of the others in turn, to learn whether it is time for a whole look. It plans
+ * and writes nothing.
  */
 import type { Allowance, Place } from '../aws/api.ts';
 import { isGroupBusy } from '../plan/aws-view.ts';
-import type { EksCluster, EksConfig, EksGroup } from '../plan/types.ts';
+import type { EksConfig } from '../plan/types.ts';
 import { digest } from '../plan/values.ts';
+import { FOLLOW_UP_SECONDS } from '../settings.ts';
 import type { Look } from './look.ts';
 import type { Ports } from './ports.ts';
 import { parseUnlessKnown } from './recent.ts';
@@ -14,10 +16,10 @@ import { parseUnlessKnown } from './recent.ts';
 export interface Glance {
   place: Place;
   name: string;
-  busyGroups: string[];
-  /** Digests. */
+  /** Digests: of Rancher's config, of the EKS cluster, and of each group. */
   spec: string;
-  aws: string;
+  cluster: string;
+  groups: { name: string; busy: boolean; digest: string }[];
   /** After this time, a whole look decides how to go on. */
   until: number;
 }
@@ -34,19 +36,14 @@ function digestOf(value: unknown): string {
   return digest(JSON.stringify(value, sorted));
 }
 
-function awsDigest(cluster: EksCluster | undefined, groups: (EksGroup | undefined)[]): string {
-  return digestOf([cluster, groups]);
-}
-
 /** `spec` is Rancher's as the pass has left it. */
 export function glanceAfter({ cluster, account, aws }: Look, spec: EksConfig, until: number): Glance {
-  const busy = aws.nodegroups.filter(isGroupBusy);
   return {
     place: { account, region: cluster.region },
     name: cluster.name,
-    busyGroups: busy.map((group) => group.nodegroupName),
     spec: digestOf(spec),
-    aws: awsDigest(aws.cluster, busy),
+    cluster: digestOf(aws.cluster),
+    groups: aws.nodegroups.map((one) => ({ name: one.nodegroupName, busy: isGroupBusy(one), digest: digestOf(one) })),
     until,
   };
 }
@@ -54,17 +51,22 @@ export function glanceAfter({ cluster, account, aws }: Look, spec: EksConfig, un
 /** Which side has moved since the look, if any. */
 export async function glance(
   id: string,
-  { place, name, busyGroups, spec, aws }: Glance,
+  { place, name, spec, cluster, groups }: Glance,
   allowance: Allowance | undefined,
   ports: Ports,
 ): Promise<'rancher' | 'aws' | undefined> {
   const raw = await ports.rancher.getCluster(id);
   if (raw === undefined || digestOf(parseUnlessKnown(ports, id, raw).config) !== spec) return 'rancher';
-  await allowance?.reserve(place, 1 + busyGroups.length);
+  const idle = groups.filter(({ busy }) => !busy);
+  const next = idle[Math.floor(ports.clock.now() / (FOLLOW_UP_SECONDS * 1000)) % idle.length];
+  const watched = groups.filter((group) => group.busy || group === next);
+  await allowance?.reserve(place, 1 + watched.length);
   const api = ports.aws.api(place.account, place.region, allowance);
-  const [cluster, groups] = await Promise.all([
-    api.describeCluster(name),
-    Promise.all(busyGroups.map((group) => api.describeNodegroup(name, group))),
+  const isSame = async (read: Promise<unknown>, before: string): Promise<boolean> =>
+    digestOf((await read) ?? null) === before;
+  const same = await Promise.all([
+    isSame(api.describeCluster(name), cluster),
+    ...watched.map((group) => isSame(api.describeNodegroup(name, group.name), group.digest)),
   ]);
-  return awsDigest(cluster, groups) === aws ? undefined : 'aws';
+  return same.includes(false) ? 'aws' : undefined;
 }

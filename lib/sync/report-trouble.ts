@@ -2,12 +2,12 @@
 import { LRUCache } from 'lru-cache';
 import { noticeAlert, type Alert } from '../alerts/alert.ts';
 import { messageOf, StoreConflictError } from '../errors.ts';
-import type { ClusterRecord, FleetRecord } from '../store/records.ts';
+import type { CauseRecord, ClusterRecord, FleetRecord } from '../store/records.ts';
 import { clip, timestamp } from '../text.ts';
 import { clusterOf, withNotice } from './ledger.ts';
 import type { Ports } from './ports.ts';
 import type { RecordKeeper } from './record-keeper.ts';
-import { isDue, sharedCause, troubleNotice, troubleOf } from './trouble.ts';
+import { isDue, isLasting, PATIENCE, sharedCause, troubleNotice, troubleOf } from './trouble.ts';
 
 /** A cluster that begins to fail this much later than the one that told of the cause is news again. */
 const SAME_OUTBREAK = 15 * 60_000;
@@ -16,19 +16,29 @@ const TELL_UNSTORED_AGAIN = 60 * 60_000;
 /** When this process last told of a failure that it could not store, by cause. */
 const unstored = new WeakMap<Ports['store'], LRUCache<string, number>>();
 
-/** The first cluster to ask tells of a shared cause. Its claim holds for as long as its own trouble does. */
-async function isToldByAnother(cause: string, id: string, since: number, { store }: Ports): Promise<boolean> {
+/**
+ * The first cluster to ask tells of a shared cause, and speaks for the others for as long as its own trouble lasts.
+ * After a passing fault they get `PATIENCE` more, as they recover one by one.
+ */
+async function isToldByAnother(error: unknown, id: string, since: number, { store, clock }: Ports): Promise<boolean> {
+  const cause = sharedCause(error);
+  if (!cause) return false;
   const stored = await store.cause(cause);
   const { value: teller } = stored;
+  const now = clock.now();
+  let next: CauseRecord = { id, since };
   if (teller && teller.id !== id && since - teller.since < SAME_OUTBREAK) {
-    if ((await store.cluster(teller.id)).value.trouble?.since === teller.since) return true;
+    if (teller.endedAt === undefined) {
+      if ((await store.cluster(teller.id)).value.trouble?.since === teller.since) return true;
+      if (!isLasting(error)) next = { ...teller, endedAt: now };
+    } else if (!isLasting(error) && now - teller.endedAt < PATIENCE) return true;
   }
   try {
-    await store.saveCause(cause, stored, { id, since });
-    return false;
-  } catch (error) {
-    if (error instanceof StoreConflictError) return true;
-    throw error;
+    await store.saveCause(cause, stored, next);
+    return next.id !== id;
+  } catch (failure) {
+    if (failure instanceof StoreConflictError) return true;
+    throw failure;
   }
 }
 
@@ -71,8 +81,7 @@ export async function reportTrouble(
   try {
     const troubled = trouble === record.trouble ? record : await keeper.save({ ...record, trouble });
     if (!due) return { told: trouble.told, alerts: [] };
-    const cause = sharedCause(error);
-    if (cause && (await isToldByAnother(cause, record.id, trouble.since, ports))) return { told: true, alerts: [] };
+    if (await isToldByAnother(error, record.id, trouble.since, ports)) return { told: true, alerts: [] };
     const told = { ...trouble, message: clip(messageOf(error), 2000), told: true };
     const notice = troubleNotice(record, trouble.since, error, ports.flags);
     await keeper.save(withNotice({ ...troubled, trouble: told }, notice, now));

@@ -39,7 +39,10 @@ export async function startBundled(sandbox: Sandbox, time: Scheduler, members: s
     return starting.at(-1)!;
   };
   /** A process that has been stopped gives no answer. */
-  const invoke = (lambda: Lambda, event: unknown) => lambda.invoke(event).catch((error) => ({ error: String(error) }));
+  const invoke = (lambda: Lambda, event: unknown) =>
+    (stopped ? Promise.reject(new Error('stopped')) : lambda.invoke(event)).catch((error) => ({
+      error: String(error),
+    }));
 
   const source = startEventSource(
     time,
@@ -86,7 +89,7 @@ export async function startBundled(sandbox: Sandbox, time: Scheduler, members: s
       served
         .items('clusters')
         .map(({ body }) => JSON.parse(body.S ?? gunzipSync(Buffer.from(body.B, 'base64')).toString())),
-    onEvent: (event) => void (routed = routed.then(() => stopped || invoke(router, event))),
+    onEvent: (event) => void (routed = routed.then(() => invoke(router, event))),
     async stop() {
       if (stopped) return;
       stopped = true;

@@ -71,10 +71,10 @@ describe('the reads', () => {
     await fleet.runFor(120);
     const watching = await fleet.readsIn(600);
     expect(looks(watching)).toBe(10);
-    // A whole look is 14 reads, and a glance two.
-    expect(watching.length).toBeLessThanOrEqual(10 * 14 + 70 * 2);
+    // A whole look is 15 reads, and a glance three.
+    expect(watching.length).toBeLessThanOrEqual(10 * 15 + 70 * 3);
     await fleet.runFor(2 * 3600);
-    expect(await fleet.readsIn(600)).toHaveLength(10 * 14);
+    expect(await fleet.readsIn(600)).toHaveLength(10 * 15);
     await fleet.runFor(3 * 3600);
     expect(fleet.undone()).toEqual([]);
   });
@@ -188,7 +188,9 @@ describe('a record', () => {
     };
     fleet.tag(fleet.clusters[0], 'ops');
     await fleet.runFor(200);
-    expect(fleet.alerts()).toMatchObject([{ title: 'cluster-0: not protected' }]);
+    // With nothing stored, each worker knows only what it has told itself.
+    expect(new Set(fleet.alerts().map(({ title }) => title))).toEqual(new Set(['cluster-0: not protected']));
+    expect(fleet.alerts().length).toBeLessThanOrEqual(fleet.service.counts.workers);
   });
 });
 

@@ -15,11 +15,18 @@ interface HistoryOptions extends TargetOptions {
   json?: boolean;
 }
 
+function stepFacts({ steps }: HistoryEntry): [string, string][] {
+  if (!steps || steps.count === 1) return [];
+  const sizes = steps.latest.map(({ aws }) => JSON.stringify(aws)).join(', ');
+  const more = steps.count > steps.latest.length ? '..., ' : '';
+  return [['Steps', `${steps.count} since ${steps.since}, most likely by an autoscaler: ${more}${sizes}`]];
+}
+
 function entryLines(entry: HistoryEntry): string[] {
   const outcome = entry.outcome ? ` [${entry.outcome}]` : '';
   return [
     `${entry.time}  ${colors.cyan(plain(entry.id))}  ${colors.bold(plain(labelOf(entry)))}${outcome}`,
-    ...factLines(describe(entry), '  '),
+    ...factLines([...describe(entry), ...stepFacts(entry)], '  '),
     '',
   ];
 }

@@ -1,6 +1,7 @@
 import type { Alert } from '../../alerts/alert.ts';
-import { messageOf } from '../../errors.ts';
+import { messageOf, UsageError } from '../../errors.ts';
 import { LocalService } from '../../service/local.ts';
+import { DEFAULT_READS_PER_SECOND } from '../../settings.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import type { PassResult } from '../../sync/pass.ts';
 import type { Ports } from '../../sync/ports.ts';
@@ -18,6 +19,7 @@ import { watch } from '../sync/watch.ts';
 interface SyncOptions extends TargetOptions {
   state: string;
   watch?: boolean;
+  routineMinutes?: number;
   dryRun?: boolean;
   json?: boolean;
 }
@@ -76,9 +78,12 @@ function newsPrinter(): (time: string, clusters: Synced[]) => void {
 }
 
 export async function sync(options: SyncOptions): Promise<void> {
+  if (options.routineMinutes && !options.watch) throw new UsageError('--routine-minutes needs --watch.');
   const published: Alert[] = [];
   const collect = async (alert: Alert): Promise<void> => void published.push(alert);
-  const { ports } = localTarget(options, options.json ? collect : showAlert);
+  // A watch has a budget, which finds the rate that AWS allows.
+  const mostReads = options.watch ? DEFAULT_READS_PER_SECOND : undefined;
+  const { ports } = localTarget(options, options.json ? collect : showAlert, mostReads);
   await announcePolicy(options, ports);
   const roundOf = (clusters: Synced[], error?: unknown): object => {
     const ofClusters = new Set(clusters.flatMap(({ alerts }) => alerts));
@@ -96,7 +101,7 @@ export async function sync(options: SyncOptions): Promise<void> {
     await ports.store.fleet();
     // A stop can cut a round short after some of its alerts have been stored as delivered.
     process.once('beforeExit', () => published.length > 0 && printJsonLine(roundOf([])));
-    return watch(ports, async (results, error) => {
+    return watch(ports, options.routineMinutes, async (results, error) => {
       const clusters = await summariseAll(results, ports);
       if (error !== undefined) warn(`drift-sync: ${messageOf(error)}\nThe next sweep tries again.`);
       if (options.json) printJsonLine(roundOf(clusters, error));

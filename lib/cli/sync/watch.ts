@@ -1,5 +1,6 @@
 /** `sync --watch`: the service in this process, until a signal stops it. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { localBudget } from '../../service/local-budget.ts';
 import { LocalService } from '../../service/local.ts';
 import type { PassResult } from '../../sync/pass.ts';
 import type { Ports } from '../../sync/ports.ts';
@@ -8,6 +9,7 @@ import { warn } from '../output.ts';
 /** Passes that have begun are finished, and no other is begun. A second signal ends the process at once. */
 export async function watch(
   ports: Ports,
+  routineMinutes: number | undefined,
   show: (results: PassResult[], error?: unknown) => Promise<void>,
 ): Promise<void> {
   const stop = new AbortController();
@@ -21,6 +23,7 @@ export async function watch(
   }
   const service = new LocalService({
     ...ports,
+    budget: localBudget(ports.clock),
     clock: { ...ports.clock, sleep: (time) => sleep(time, undefined, { signal }).catch(() => undefined) },
     // Each batch begins by reading the policy.
     readPolicy: async () => {
@@ -32,12 +35,15 @@ export async function watch(
   const queue = (results: PassResult[], error?: unknown): void => {
     shown = shown.then(() => show(results, error));
   };
-  await service.watch({
-    stopped: () => signal.aborted,
-    onResults: queue,
-    onError: (error) => {
-      if (error !== signal.reason) queue([], error);
+  await service.watch(
+    {
+      stopped: () => signal.aborted,
+      onResults: queue,
+      onError: (error) => {
+        if (error !== signal.reason) queue([], error);
+      },
     },
-  });
+    routineMinutes,
+  );
   await shown;
 }

@@ -25,7 +25,11 @@ export interface Target {
 }
 
 /** Without `state`, nothing is remembered. Without `--policy`, the policy is the one that the state file last saw. */
-export function localTarget(options: TargetOptions, publish: Ports['publish']): Target {
+export function localTarget(
+  options: TargetOptions,
+  publish: Ports['publish'],
+  readsPerSecond = LOCAL_READS_PER_SECOND,
+): Target {
   const { state, policy } = options;
   const store = new Store(state === undefined ? new MemoryTable() : new FileTable(state, systemClock), systemClock);
   const remembered = async (): Promise<string> => (await store.fleet()).lastGoodPolicy ?? 'source: both';
@@ -36,7 +40,7 @@ export function localTarget(options: TargetOptions, publish: Ports['publish']): 
     ports: {
       clock: systemClock,
       rancher: lazyRancher(options),
-      aws: lazyAws({ readsPerSecond: LOCAL_READS_PER_SECOND }),
+      aws: lazyAws({ readsPerSecond }),
       store,
       publish,
       readPolicy,

@@ -1,8 +1,14 @@
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { MAX_ROUTINE_MINUTES } from '../../routine.ts';
 import { DEFAULT_STATE } from '../constants.ts';
 import { examples } from './examples.ts';
 import { onDemand } from './on-demand.ts';
 import { withAccessOptions } from './options.ts';
+
+function minutes(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_ROUTINE_MINUTES) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 1 to ${MAX_ROUTINE_MINUTES}.`);
+}
 
 export function addSync(program: Command): void {
   const command = program
@@ -11,6 +17,11 @@ export function addSync(program: Command): void {
     .description('Patches Rancher as the policy asks, and prints the alerts. Exit status: 1 if any cluster failed.')
     .option('--state <file>', 'where agreed values and history are kept', DEFAULT_STATE)
     .option('--watch', 'keep going until interrupted; the policy file is read again each round')
+    .option(
+      '--routine-minutes <number>',
+      'with --watch, the time between routine looks at a cluster (default: 1)',
+      minutes,
+    )
     .addOption(new Option('--dry-run', 'write nothing, to Rancher or the state file').conflicts('watch'));
   withAccessOptions(command)
     .option('--json', 'print JSON; with --watch, one line a round')
