@@ -12,6 +12,13 @@ const ALARM_METRICS = 9;
 /** The sweep and five workers each read the secret every five minutes. */
 const SECRET_READS = (6 * SWEEPS) / 5;
 
+/** Each read of EKS or EC2 is a CloudTrail management event, and these services charge for each. */
+const PER_EVENT = { GuardDuty: 4e-6, 'A second trail with reads': 2e-5 };
+
+export function eventCosts(readsPerSweep: number) {
+  return Object.fromEntries(Object.entries(PER_EVENT).map(([name, price]) => [name, SWEEPS * readsPerSweep * price]));
+}
+
 function lambdaCost(memory: number, seconds: number, invocations: number) {
   return SWEEPS * (seconds * (memory / 1024) * GB_SECOND + invocations * 0.2e-6);
 }

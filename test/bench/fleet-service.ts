@@ -29,7 +29,9 @@ export function environmentFor({ url }: Cloud, more: Partial<Settings> = {}) {
     rancherPrincipals: [],
     members: { accounts: MEMBERS, roleName: 'drift-sync-reader', externalId: 'bench' },
     historyDays: 90,
+    // The budget's row is read as in a stack, but no worker waits for its own pace.
     readsPerSecond: 0,
+    mostReadsPerSecond: 250,
     ...more,
   };
   return { ...loopbackAws(url, REGION, HUB), [SETTINGS_VARIABLE]: JSON.stringify(settings) };

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { STARTER_POLICY } from '../../lib/policy/starter.ts';
 import { startCloud, type Cloud } from './fleet-cloud.ts';
-import { monthlyCost } from './fleet-cost.ts';
+import { eventCosts, monthlyCost } from './fleet-cost.ts';
 import { compareLatency, LATENCY } from './fleet-latency.ts';
 import { modelFleet } from './fleet-model.ts';
 import { startService, type Service, type Sweep } from './fleet-service.ts';
@@ -14,6 +14,8 @@ import { compareLoad } from './load.ts';
 /** A worker lives for thousands of passes, so a small fleet is swept until the compiler has seen this many. */
 const WARM_PASSES = 500;
 const MAX_WARM_SWEEPS = 50;
+/** In this many sweeps, each cluster has had its turn. */
+const CYCLE = 10;
 
 function size(text: string) {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
@@ -21,7 +23,7 @@ function size(text: string) {
 }
 
 const { clusters, json } = new Command('bench:fleet')
-  .description('Measures one quiet, warm sweep by the bundled handlers.')
+  .description('Measures quiet, warm sweeps by the bundled handlers.')
   .option('--clusters <number>', 'the size of the fleet', size, 100)
   .option('--json', 'print only the counts and the time, as JSON')
   .parse()
@@ -32,6 +34,13 @@ const nodeGroups = [...sandbox.clusters.values()].reduce((sum, { eks }) => sum +
 
 function summary({ clusters, calls: { eks = 0, ec2 = 0 }, patches, recordWrites, seconds }: Sweep) {
   return { clusters, nodeGroups, awsCalls: eks + ec2, writes: patches + recordWrites, seconds: +seconds.toFixed(3) };
+}
+
+/** Of each number in the sweeps. */
+function mean(values: any[]): any {
+  const [one] = values;
+  if (typeof one === 'number') return values.reduce((sum, value = 0) => sum + value, 0) / values.length;
+  return Object.fromEntries(Object.keys(one).map((key) => [key, mean(values.map((value) => value[key]))]));
 }
 
 async function report(first: Sweep, quiet: Sweep, cloud: Cloud, service: Service, directory: string) {
@@ -45,10 +54,12 @@ async function report(first: Sweep, quiet: Sweep, cloud: Cloud, service: Service
   const times = (a: number, b: number) => `${(a / b).toFixed(2)}x`;
   const usage = ({ cpuSeconds, peakMegabytes }: Sweep['worker']) =>
     `${ms(cpuSeconds / clusters)} of CPU a cluster, at most ${peakMegabytes.toFixed(0)} MB`;
+  const priced = (items: Record<string, number>) =>
+    Object.fromEntries(Object.entries(items).map(([name, cost]) => [`  ${name}`, `$${cost.toFixed(2)}`]));
   const rows = {
     Fleet: `${clusters} clusters, ${nodeGroups} node groups`,
     'First sweep': `${summary(first).awsCalls} EKS and EC2 calls, ${first.seconds.toFixed(1)} s`,
-    'Quiet sweep': `${awsCalls} EKS and EC2 calls (${times(awsCalls, floor)} the floor), ${writes} writes, ${seconds} s`,
+    'Quiet sweep': `${awsCalls} EKS and EC2 calls (${times(awsCalls, floor)} a look at every cluster), ${writes} writes, ${seconds} s`,
     '  calls': Object.entries(quiet.calls)
       .map(([name, calls]) => `${name} ${calls}`)
       .join(', '),
@@ -62,9 +73,11 @@ async function report(first: Sweep, quiet: Sweep, cloud: Cloud, service: Service
     '  ratio': `${times(load.worker.seconds, load.bare.seconds)}, ${times(load.worker.cpuSeconds, load.bare.cpuSeconds)} of CPU`,
     'On Lambda, estimated': `${ms(batchSeconds)} a batch, ${sweepSeconds.toFixed(1)} s a sweep`,
     'A month': `$${total.toFixed(2)}`,
-    ...Object.fromEntries(Object.entries(costs).map(([name, cost]) => [`  ${name}`, `$${cost.toFixed(2)}`])),
+    ...priced(costs),
+    'Where they are on': '',
+    ...priced(eventCosts(awsCalls)),
   };
-  for (const [label, text] of Object.entries(rows)) console.log(label.padEnd(24) + text);
+  for (const [label, text] of Object.entries(rows)) console.log(label.padEnd(29) + text);
 }
 
 const directory = await mkdtemp(join(tmpdir(), 'drift-sync-bench-'));
@@ -74,9 +87,10 @@ try {
   service = await startService(cloud, directory);
   const first = await service.sweep();
   for (let done = 1; done < Math.min(MAX_WARM_SWEEPS, WARM_PASSES / clusters); done++) await service.sweep();
-  const quiet = await service.sweep();
-  if (json) console.log(JSON.stringify(summary(quiet)));
-  else await report(first, quiet, cloud, service, directory);
+  const quiet = [await service.sweep()];
+  while (!json && quiet.length < CYCLE) quiet.push(await service.sweep());
+  if (json) console.log(JSON.stringify(summary(quiet[0])));
+  else await report(first, mean(quiet), cloud, service, directory);
 } finally {
   service?.stop();
   await cloud.close();

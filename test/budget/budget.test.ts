@@ -39,7 +39,7 @@ function account(limit: number, most = 250) {
   return {
     ...time,
     cloud,
-    workers(amount: number, priority: Priority, region = 'us-west-2') {
+    workers: (amount: number, priority: Priority, region = 'us-west-2') => {
       for (let n = 0; n < amount; n++) void keepLooking(priority, region);
     },
     /** Reads a second, from so many seconds after the start. */

@@ -90,7 +90,7 @@ export async function startBundled(sandbox: Sandbox, time: Scheduler, members: s
         .items('clusters')
         .map(({ body }) => JSON.parse(body.S ?? gunzipSync(Buffer.from(body.B, 'base64')).toString())),
     onEvent: (event) => void (routed = routed.then(() => invoke(router, event))),
-    async stop() {
+    stop: async () => {
       if (stopped) return;
       stopped = true;
       for (const lambda of await Promise.all(starting)) lambda.stop();

@@ -14,10 +14,10 @@ export function scheduler(virtual: VirtualClock, seed: number, realTime = false)
     after: (time: number, run: () => void) => virtual.after(Math.ceil(time), run),
     between: (least: number, most: number) => least + random() * (most - least),
     /** A mistake in the code ends the run, wherever the service may have caught it. */
-    check(error: unknown) {
+    check: (error: unknown) => {
       if ([TypeError, RangeError, ReferenceError].some((kind) => error instanceof kind)) bugs.push(error);
     },
-    async runFor(seconds: number) {
+    runFor: async (seconds: number) => {
       for (const end = virtual.now() + Math.round(seconds * 1000); virtual.now() < end;) {
         await (realTime ? wait(10) : new Promise(setImmediate));
         if (bugs.length > 0) throw bugs[0];
