@@ -1,9 +1,29 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { LongestFirst } from './test/support/suite/longest-first.ts';
+import { unitFiles } from './test/support/suite/unit-files.ts';
+
+const unit = unitFiles();
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    globalSetup: ['test/support/servers/global-setup.ts'],
+    projects: [
+      { extends: true, test: { name: 'unit', include: unit } },
+      {
+        extends: true,
+        test: {
+          name: 'integration',
+          include: ['test/**/*.test.ts'],
+          exclude: unit,
+          globalSetup: ['test/support/servers/global-setup.ts', 'test/support/suite/bundle-cli.ts'],
+        },
+      },
+    ],
+    // More workers than cores, as some are always waiting for a server or a timer.
+    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    sequence: { sequencer: LongestFirst },
+    isolate: false,
+    setupFiles: ['test/support/suite/reset-worker.ts'],
     testTimeout: 120_000,
     hookTimeout: 240_000,
     env: {

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import type { Sandbox, SandboxCluster } from '../../lib/sandbox/sandbox.ts';
-import { tempFolder } from '../support/cli.ts';
+import { tempFolder } from '../support/temp-folder.ts';
 
 export const SECRET = 'Content-Type: multipart/mixed; join-token=hunter2';
 export const HOSTILE = '<img src=x onerror=alert(1)> @octocat ``` $(id) \u001b[2J\u202e\n# x';

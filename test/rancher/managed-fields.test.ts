@@ -1,37 +1,10 @@
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import type { PatchOperation } from '../../lib/plan/types.ts';
 import { tokenAccess } from '../../lib/rancher/access.ts';
 import { rancherClient } from '../../lib/rancher/client.ts';
 import { otherWriters, repairOperations } from '../../lib/plan/managed-fields.ts';
 import { CLUSTERS, describeWithServers, startRancher, until, type Rancher } from '../support/servers/index.ts';
 import { customResource } from '../support/servers/rancher-objects.ts';
-
-const owning = (manager: string, time: string, field: string) => ({
-  manager,
-  time,
-  apiVersion: 'management.cattle.io/v3',
-  fieldsV1: { 'f:spec': { 'f:eksConfig': { [`f:${field}`]: {} } } },
-});
-
-describe('managedFields', () => {
-  const entries = [
-    owning('rancher', '2026-01-01T00:00:00Z', 'tags'),
-    owning('drift-sync', '2026-01-04T00:00:00Z', 'tags'),
-    owning('argocd', '2026-01-03T00:00:00Z', 'tags'),
-    owning('argocd', '2026-01-02T00:00:00Z', 'tags'),
-    owning('kubectl', '2026-01-05T00:00:00Z', 'loggingTypes'),
-    { manager: 'bare' },
-  ];
-
-  it('name the other writers of a field once each, newest first', () => {
-    expect(otherWriters(entries, 'tags')).toEqual(['argocd', 'rancher']);
-    expect(otherWriters(entries, 'nodeGroups')).toEqual([]);
-  });
-
-  it('need no repair while they name the served version', () => {
-    expect(repairOperations(entries)).toEqual([]);
-  });
-});
 
 type Write = [manager: string, operation: 'Apply' | 'Update', version: string, config: object];
 

@@ -1,45 +1,11 @@
 /** Runs `drift-sync` as a process that can reach loopback only, and sees none of this machine's settings. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { build } from 'esbuild';
-import { afterAll } from 'vitest';
+import { inject } from 'vitest';
+import { tempFolder } from './temp-folder.ts';
 
-const ROOT = join(import.meta.dirname, '../..');
-let scratch: string | undefined;
-let bundled: Promise<string> | undefined;
-
-afterAll(() => {
-  if (scratch) rmSync(scratch, { recursive: true, force: true });
-});
-
-/** A new, empty folder that is removed after the test file. */
-export function tempFolder() {
-  scratch ??= mkdtempSync(join(tmpdir(), 'drift-sync-cli-'));
-  return mkdtempSync(join(scratch, 'folder-'));
-}
-
-/** A bundle starts several times faster than the sources, and does not depend on dist/. */
-async function bundle() {
-  const folder = tempFolder();
-  // The command reads its version from its own package.
-  copyFileSync(join(ROOT, 'package.json'), join(folder, 'package.json'));
-  await build({
-    entryPoints: [join(ROOT, 'lib/cli/main.ts')],
-    outdir: folder,
-    bundle: true,
-    splitting: true,
-    format: 'esm',
-    platform: 'node',
-    mainFields: ['module', 'main'],
-    banner: { js: "import{createRequire as __from}from'node:module';const require=__from(import.meta.url);" },
-    define: { __filename: 'import.meta.filename' },
-    logLevel: 'error',
-  });
-  return join(folder, 'main.js');
-}
+export { tempFolder };
 
 export interface CliOptions {
   /** Added to the clean environment: `moto.env`, RANCHER_URL and so on. */
@@ -59,9 +25,8 @@ export interface CliResult {
 
 /** For a command that runs while the test acts. `output` grows as it prints. */
 export async function startCli(args: string[], { env, cwd, input }: CliOptions = {}) {
-  const main = await (bundled ??= bundle());
   const home = tempFolder();
-  const child = spawn(process.execPath, ['--no-deprecation', main, ...args], {
+  const child = spawn(process.execPath, ['--no-deprecation', inject('cliBundle'), ...args], {
     cwd: cwd ?? home,
     env: {
       PATH: process.env.PATH,
