@@ -59,6 +59,14 @@ export async function motoRequest(moto: Moto, service: string, path: string, ini
 }
 
 const bootstrapped = new WeakSet<Moto>();
+const synthesised = new Set<string>();
+
+/** CDK's template validator takes seconds to start, so it runs only the first time that a context is synthesised. */
+async function cdkWithContext(args: string[], context: Record<string, string>, moto: Moto) {
+  const key = JSON.stringify(context);
+  await cdk([...args, ...contextFlags(context)], { ...moto.env, CDK_VALIDATION: String(!synthesised.has(key)) });
+  synthesised.add(key);
+}
 
 /**
  * Runs `cdk bootstrap` (once per moto) and `cdk deploy` with the given context, on the bundles in dist/.
@@ -72,7 +80,7 @@ export async function deploy(moto: Moto, context: Record<string, string> = {}, e
   const app = ['--app', assembly];
   let template: Template;
   try {
-    await cdk(['synth', '--quiet', '--output', assembly, ...contextFlags(context)], moto.env);
+    await cdkWithContext(['synth', '--quiet', '--output', assembly], context, moto);
     template = JSON.parse(await readFile(templateFile, 'utf8'));
     if (edit) {
       edit(template);
@@ -112,5 +120,5 @@ export async function deploy(moto: Moto, context: Record<string, string> = {}, e
 }
 
 export async function destroy(moto: Moto, context: Record<string, string> = {}) {
-  await cdk(['destroy', '--force', ...contextFlags(context)], moto.env);
+  await cdkWithContext(['destroy', '--force'], context, moto);
 }
