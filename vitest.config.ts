@@ -5,13 +5,34 @@ import { unitFiles } from './test/support/suite/unit-files.ts';
 
 const unit = unitFiles();
 
+const shared = {
+  isolate: false,
+  setupFiles: ['test/support/suite/reset-worker.ts'],
+  // These only end a hang. On a busy machine, a test that shares its core can take ten times as long as alone.
+  testTimeout: 300_000,
+  hookTimeout: 300_000,
+  env: {
+    AWS_ACCESS_KEY_ID: 'testing',
+    AWS_SECRET_ACCESS_KEY: 'testing',
+    AWS_REGION: 'us-west-2',
+    AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+    CDK_DISABLE_CLI_TELEMETRY: 'true',
+    CDK_DISABLE_VERSION_CHECK: '1',
+  },
+};
+
 export default defineConfig({
   test: {
+    // More workers than cores, as some are always waiting for a server or a timer.
+    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    sequence: { sequencer: LongestFirst },
     projects: [
-      { extends: true, test: { name: 'unit', include: unit } },
+      { test: { ...shared, name: 'unit', include: unit } },
       {
-        extends: true,
         test: {
+          ...shared,
           name: 'integration',
           include: ['test/**/*.test.ts'],
           exclude: unit,
@@ -19,22 +40,5 @@ export default defineConfig({
         },
       },
     ],
-    // More workers than cores, as some are always waiting for a server or a timer.
-    maxWorkers: Math.min(availableParallelism() + 2, 8),
-    sequence: { sequencer: LongestFirst },
-    isolate: false,
-    setupFiles: ['test/support/suite/reset-worker.ts'],
-    testTimeout: 120_000,
-    hookTimeout: 240_000,
-    env: {
-      AWS_ACCESS_KEY_ID: 'testing',
-      AWS_SECRET_ACCESS_KEY: 'testing',
-      AWS_REGION: 'us-west-2',
-      AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
-      AWS_EC2_METADATA_DISABLED: 'true',
-      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
-      CDK_DISABLE_CLI_TELEMETRY: 'true',
-      CDK_DISABLE_VERSION_CHECK: '1',
-    },
   },
 });

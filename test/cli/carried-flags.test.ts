@@ -23,4 +23,3 @@ describe('carriedFlags', () => {
     expect(carriedFlags(options)).toEqual(['--context', 'local', '--rancher-version', '2.8', '--iam-guard']);
   });
 });
-

@@ -27,4 +27,3 @@ describe('managedFields', () => {
     expect(repairOperations(entries)).toEqual([]);
   });
 });
-
