@@ -1,7 +1,7 @@
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** A run cannot end before these have, so they do not wait their turn. */
-const LONGEST = /\/test\/(e2e\/|sim\/|bench\/|infra\/(package|deploy)\.|plan\/properties\.)/;
+const LONGEST = /\/test\/(e2e\/|sim\/|bench\/|infra\/(package|deploy)\.)/;
 
 /** Vitest knows how long a file takes only from an earlier run. In a fresh checkout it goes by size. */
 export class LongestFirst extends BaseSequencer {

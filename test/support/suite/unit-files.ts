@@ -5,7 +5,7 @@ import { dirname, join, sep } from 'node:path';
 const ROOT = join(import.meta.dirname, '../../..');
 /** Every server and command is started through the first. */
 const SLOW_PACKAGES = /^(node:child_process|playwright-core|aws-cdk-lib)\b/;
-const LONG_SIMULATIONS = /^test\/(sim|bench)\//;
+const LONG_SIMULATIONS = /^test\/(sim\/|bench\/|plan\/properties\.)/;
 const IMPORTS = /^(?:import|export) (?!type )(?:[^;']* from )?'([^']+)';$/gm;
 
 function importsSlowPackage(file: string, seen = new Set<string>()): boolean {
