@@ -1,12 +1,12 @@
 /**
  * While AWS updates a cluster that is protected already, Rancher's operator waits, and so can we. A glance reads only
- * the cluster, its busy groups and one of the others in turn, to learn whether it is time for a whole look. It plans
- * and writes nothing.
+ * the cluster, the list of its groups, the busy ones and one other in turn, to learn whether it is time for a whole
+ * look. It plans and writes nothing.
  */
 import type { Allowance, Place } from '../aws/api.ts';
 import { isGroupBusy } from '../plan/aws-view.ts';
 import type { EksConfig } from '../plan/types.ts';
-import { digest } from '../plan/values.ts';
+import { digest, sameData } from '../plan/values.ts';
 import { FOLLOW_UP_SECONDS } from '../settings.ts';
 import type { Look } from './look.ts';
 import type { Ports } from './ports.ts';
@@ -60,12 +60,13 @@ export async function glance(
   const idle = groups.filter(({ busy }) => !busy);
   const next = idle[Math.floor(ports.clock.now() / (FOLLOW_UP_SECONDS * 1000)) % idle.length];
   const watched = groups.filter((group) => group.busy || group === next);
-  await allowance?.reserve(place, 1 + watched.length);
+  await allowance?.reserve(place, 2 + watched.length);
   const api = ports.aws.api(place.account, place.region, allowance);
   const isSame = async (read: Promise<unknown>, before: string): Promise<boolean> =>
     digestOf((await read) ?? null) === before;
   const same = await Promise.all([
     isSame(api.describeCluster(name), cluster),
+    api.listNodegroups(name).then((names) => sameData(names.toSorted(), groups.map((group) => group.name).toSorted())),
     ...watched.map((group) => isSame(api.describeNodegroup(name, group.name), group.digest)),
   ]);
   return same.includes(false) ? 'aws' : undefined;

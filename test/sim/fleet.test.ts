@@ -71,8 +71,8 @@ describe('the reads', () => {
     await fleet.runFor(120);
     const watching = await fleet.readsIn(600);
     expect(looks(watching)).toBe(10);
-    // A whole look is 15 reads, and a glance three.
-    expect(watching.length).toBeLessThanOrEqual(10 * 15 + 70 * 3);
+    // A whole look is 15 reads, and a glance four.
+    expect(watching.length).toBeLessThanOrEqual(10 * 15 + 70 * 4);
     await fleet.runFor(2 * 3600);
     expect(await fleet.readsIn(600)).toHaveLength(10 * 15);
     await fleet.runFor(3 * 3600);

@@ -133,9 +133,8 @@ export function tellStories(evidence: Map<string, Sighting[]>, context: Context)
     return story;
   };
   const ordered = new Set(orders?.map(partId));
-  // An autoscaler's step can come and go between two looks, and then shows only in Rancher's view of AWS.
-  const showsUnseenValue = (slot: Slot): boolean =>
-    (!memory || slot.field === 'nodeGroups.desiredSize') && !!firstNote(slot, now);
+  // An autoscaler's step or a roll's extra nodes can come and go between two looks, and show only in Rancher's view.
+  const showsUnseenValue = (slot: Slot): boolean => (!memory || slot.blankable) && !!firstNote(slot, now);
   const isEventful = (slot: Slot): boolean =>
     evidence.has(slot.id) || ordered.has(slot.id) || !isQuiet(slot, noteOf(slot)) || showsUnseenValue(slot);
   const eventful = comparison.slots.filter(isEventful).map(tell);
