@@ -210,9 +210,9 @@ describeWithServers('doctor', () => {
     const { fleet, ports, id } = await runningService(rancher, 'source: both');
     // Any write by Rancher's loops would erase the stale entries, so they stand still.
     const run = (args: string[]) => fleet.run([...args, ...ports.flags]);
-    const apply = (version: string, manager: string) => {
+    const apply = (version: string, manager: string, query = '') => {
       const metadata = { name: id, labels: { [manager]: 'yes' } };
-      const path = `${CLUSTERS.replace('v3', version)}/${id}?fieldManager=${manager}`;
+      const path = `${CLUSTERS.replace('v3', version)}/${id}?fieldManager=${manager}${query}`;
       const body = { apiVersion: `management.cattle.io/${version}`, kind: 'Cluster', metadata };
       return rancher.request('PATCH', path, body, { contentType: 'application/apply-patch+yaml' });
     };
@@ -220,6 +220,8 @@ describeWithServers('doctor', () => {
     await until('the old version', async () => (await apply('v2', 'argocd')).status === 200);
     await rancher.apply(customResource('Cluster'));
     await until('its removal', async () => (await rancher.request('GET', CLUSTERS.replace('v3', 'v2'))).status === 404);
+    // The handler of the other version learns of it a moment later.
+    await until('the stale entry to bite', async () => (await apply('v3', 'flux', '&dryRun=All')).status === 500);
     expect((await apply('v3', 'flux')).status).toBe(500);
     const before = await rancher.getCluster(id);
     const check = async (...flags: string[]) => checksOf(await run(['doctor', '--json', ...flags]))['managed-fields'];

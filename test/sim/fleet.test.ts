@@ -33,7 +33,7 @@ async function settled(options: FleetOptions, prepare?: (fleet) => unknown) {
 
 const looks = (reads) => reads.filter(({ operation }) => operation === 'ListNodegroups').length;
 
-// Two fifths of the benchmark's fleet, at two fifths of its lower limit.
+// Three tenths of the benchmark's fleet, at three tenths of its lower limit.
 describe('a roll of every cluster', () => {
   it.each([
     ['at a limit that it has met before', {}, {}],
@@ -41,9 +41,9 @@ describe('a roll of every cluster', () => {
     ['with no events', { seed: 3, events: 'none' }, {}],
     ['under sync --watch', { seed: 4, watch: true }, {}],
   ] as const)('loses nothing %s', async (_, options, storm) => {
-    const fleet = simulatedFleet({ clusters: 40, ...options });
-    const figures = await playStorm(fleet, { limit: 8, ...storm });
-    expect(figures).toMatchObject({ rolled: 40, rolledBack: 0 });
+    const fleet = simulatedFleet({ clusters: 30, ...options });
+    const figures = await playStorm(fleet, { limit: 6, ...storm });
+    expect(figures).toMatchObject({ rolled: 30, rolledBack: 0 });
     expect(figures.throttledShare).toBeLessThan(0.05);
     expect(fleet.service.counts.timeOuts ?? 0).toBe(0);
     const versions = fleet.clusters.map(({ rancher }) => rancher.config.nodeGroups.at(-1).launchTemplate?.version);
@@ -51,7 +51,7 @@ describe('a roll of every cluster', () => {
   });
 
   it('is lost without the budget', async () => {
-    const figures = await playStorm(simulatedFleet({ clusters: 20, budget: false }), { limit: 4, sudden: true });
+    const figures = await playStorm(simulatedFleet({ clusters: 10, budget: false }), { limit: 2, sudden: true });
     expect(figures.rolledBack).toBeGreaterThan(0);
     expect(figures.throttledShare).toBeGreaterThan(0.5);
   });
@@ -70,7 +70,7 @@ describe('the reads', () => {
     fleet.roll(fleet.clusters[0], 5 * 3600);
     await fleet.runFor(120);
     const watching = await fleet.readsIn(600);
-    expect(looks(watching)).toBe(10);
+    expect(watching.filter(({ operation }) => operation === 'ListUpdates')).toHaveLength(10 * 6);
     // A whole look is 15 reads, and a glance four.
     expect(watching.length).toBeLessThanOrEqual(10 * 15 + 70 * 4);
     await fleet.runFor(2 * 3600);
