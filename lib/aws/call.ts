@@ -34,6 +34,7 @@ function failure(operation: string, cause: unknown, { place, turn }: Route): Aws
 export async function callAws<T>(operation: string, send: () => Promise<T>, route: Route): Promise<T> {
   const { place, clock, paced, allowance, turn } = route;
   const attempt = async (): Promise<T> => {
+    await allowance?.take(place);
     try {
       return await paced(send, turn);
     } catch (cause) {
@@ -42,7 +43,6 @@ export async function callAws<T>(operation: string, send: () => Promise<T>, rout
       throw error;
     }
   };
-  await allowance?.take(place);
   return pRetry(attempt, {
     retries: RETRIES,
     minTimeout: 0,

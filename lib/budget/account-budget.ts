@@ -109,13 +109,13 @@ export class AccountBudget {
   }
 
   /** Lowers the rate, unless another worker has done so since this booking. A failure is left to the next 429. */
-  async slowDown({ asOf, rate }: Pick<Grant, 'asOf' | 'rate'>): Promise<void> {
+  async slowDown({ asOf, rate }: Pick<Grant, 'asOf' | 'rate'>, readsLeft: number): Promise<void> {
     const { store, clock } = this.#options;
     this.#atRestAsOf = -Infinity;
     const attempt = async (): Promise<void> => {
       const stored = await this.#read();
       if (stored.value.throttledAt >= asOf) return;
-      await store.saveBudget(this.#place, stored, slowedDown(stored.value, rate, clock.now()));
+      await store.saveBudget(this.#place, stored, slowedDown(stored.value, rate, readsLeft, clock.now()));
     };
     await retryingConflicts(clock, attempt, 6).catch(() => undefined);
   }

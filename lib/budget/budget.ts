@@ -3,7 +3,7 @@ import { placeName, type Allowance, type Place } from '../aws/api.ts';
 import type { Clock } from '../clock.ts';
 import { PutOffError } from '../errors.ts';
 import { AccountBudget, type BudgetOptions, type Grant } from './account-budget.ts';
-import { LONGEST_WAIT, type Priority } from './rate.ts';
+import { LONGEST_WAIT, PAUSE, type Priority } from './rate.ts';
 
 /** A look may make this many reads more than it booked, which spares a write for each small surprise. */
 const SPARE_READS = 2;
@@ -12,12 +12,27 @@ const LONGEST_BREAK = 3000;
 /** A booking that had to wait this long is checked before it is used. */
 const CHECK_AFTER = 700;
 
+/** The least time between the reads of a look that has been throttled. */
+const THROTTLED_GAP = 150;
+
+interface Held {
+  budget: AccountBudget;
+  grant: Grant;
+  /** The reads that are booked and not yet made. */
+  left: number;
+  /** When the next read is due, and the time to the one after. */
+  next: number;
+  gap: number;
+}
+
 /** One look's reads. */
 export class Ticket implements Allowance {
   readonly #budgetOf: (place: Place) => AccountBudget;
   readonly #clock: Clock;
   readonly #priority: Priority;
-  #held: { budget: AccountBudget; grant: Grant; reads: number; made: number } | undefined;
+  #held: Held | undefined;
+  /** Reads take their turns one after another, so that a 429 can hold back those that still wait. */
+  #turn: Promise<void> = Promise.resolve();
   #made = 0;
   #slowingDown: Promise<void> | undefined;
 
@@ -33,16 +48,20 @@ export class Ticket implements Allowance {
   }
 
   async reserve(place: Place, reads: number): Promise<void> {
-    const held = this.#held?.budget === this.#budgetOf(place) ? this.#held : undefined;
-    const left = held ? held.reads - held.made : 0;
-    if (held?.grant.gap === 0 || reads <= left + (held ? SPARE_READS : 0)) return;
+    const held = this.#heldIn(place);
+    const left = held?.left ?? 0;
+    if (held?.gap === 0 || reads <= left + (held ? SPARE_READS : 0)) return;
     const begun = this.#made > 0;
     await this.#book(
       place,
       reads - left,
       begun ? LONGEST_BREAK : Math.min(LONGEST_BREAK, LONGEST_WAIT[this.#priority]),
     );
-    if (this.#held) this.#held.reads += left;
+    if (this.#held) this.#held.left += left;
+  }
+
+  #heldIn(place: Place): Held | undefined {
+    return this.#held?.budget === this.#budgetOf(place) ? this.#held : undefined;
   }
 
   async #book(place: Place, reads: number, longestWait: number): Promise<boolean> {
@@ -56,25 +75,32 @@ export class Ticket implements Allowance {
       const wait = grant.from - clock.now();
       if (wait > 0) await clock.sleep(wait);
       if (wait > CHECK_AFTER && (await budget.isVoid(grant))) continue;
-      this.#held = { budget, grant, reads, made: 0 };
+      this.#held = { budget, grant, left: reads, next: grant.from, gap: grant.gap };
       return clock.now() - started > CHECK_AFTER;
     }
   }
 
   async take(place: Place): Promise<void> {
-    const held = this.#held;
-    if (held?.budget !== this.#budgetOf(place)) return;
-    this.#made++;
-    const wait = held.grant.from + held.made++ * held.grant.gap - this.#clock.now();
-    if (wait >= 1) await this.#clock.sleep(wait);
+    const held = this.#heldIn(place);
+    if (!held) return;
+    const clock = this.#clock;
+    await (this.#turn = this.#turn.then(async () => {
+      while (held.next - clock.now() >= 1) await clock.sleep(held.next - clock.now());
+      held.next += held.gap;
+      held.left--;
+      this.#made++;
+    }));
   }
 
+  /** A look lowers the rate once at most, as its reads fail together. */
   throttled(place: Place): Promise<void> {
-    const budget = this.#budgetOf(place);
-    const grant = this.#held?.budget === budget ? this.#held.grant : undefined;
-    return (this.#slowingDown ??= budget.slowDown(
-      grant ?? { asOf: this.#clock.now() - LONGEST_BREAK, rate: Infinity },
-    ));
+    if (this.#slowingDown) return this.#slowingDown;
+    const now = this.#clock.now();
+    const held = this.#heldIn(place);
+    const left = Math.max(0, held?.left ?? 0);
+    if (held) Object.assign(held, { left, next: now + PAUSE, gap: Math.max(THROTTLED_GAP, 1.4 * held.gap) });
+    const grant = held?.grant ?? { asOf: now - LONGEST_BREAK, rate: Infinity };
+    return (this.#slowingDown = this.#budgetOf(place).slowDown(grant, left + 1));
   }
 }
 

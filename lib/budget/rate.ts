@@ -52,8 +52,8 @@ const STIRRED_FOR = 60_000;
 const THROTTLED_FOR = 60 * 60_000;
 /** For this long after a 429 the limit is taken to be near, and the rate rises slowly. */
 const NEAR_LIMIT_FOR = 2 * 60_000;
-/** After a 429 nothing is booked for this long, which leaves room for the reads that are tried again. */
-const PAUSE = 1000;
+/** After a 429 no read is due for this long. */
+export const PAUSE = 1000;
 /** A look's reads must show one state, and fit into a worker's turn, however low the rate. */
 const LONGEST_LOOK = 6000;
 
@@ -90,14 +90,14 @@ export function book(
   };
 }
 
-/** AWS throttled a read that was booked at `rate`. What has been booked since is void, and is booked again. */
-export function slowedDown(state: BudgetState, rate: number, now: number): BudgetState {
+/**
+ * AWS throttled a read that was booked at `rate`, by a look that has `readsLeft` to make. What has been booked behind
+ * it is void, and is booked again.
+ */
+export function slowedDown(state: BudgetState, rate: number, readsLeft: number, now: number): BudgetState {
   // After a fast rise, the limit may be far below.
   const near = now - state.throttledAt < NEAR_LIMIT_FOR;
-  return {
-    ...state,
-    rate: Math.max(LEAST_RATE, Math.min(rate, state.rate) * (near ? 0.7 : 0.6)),
-    bookedUntil: now + PAUSE,
-    throttledAt: now,
-  };
+  const lower = Math.max(LEAST_RATE, Math.min(rate, state.rate) * (near ? 0.7 : 0.6));
+  const rest = Math.min(LONGEST_LOOK, (readsLeft / lower) * 1000);
+  return { ...state, rate: lower, bookedUntil: now + PAUSE + rest, throttledAt: now };
 }
