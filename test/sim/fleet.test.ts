@@ -165,6 +165,24 @@ describe('a record', () => {
     expect(fleet.service.eks.reads.filter(({ operation }) => operation === 'DescribeUpdate').length).toBeLessThan(40);
   });
 
+  it('that names 8,000 updates, and can grow no further, shrinks and protects the next roll', async () => {
+    const fleet = await settled({ clusters: 1 });
+    const { cloud } = fleet;
+    const row = cloud.table.rows().find(({ pk }) => pk === 'clusters')!;
+    const record = JSON.parse(row.body);
+    record.memory.updates.finished = Array.from({ length: 8000 }, (_, index) => `past-workers-${index}`);
+    const full = JSON.stringify(record);
+    await cloud.table.put({ ...row, body: full });
+    cloud.pastUpdates.set('cluster-0 workers', 8000);
+    cloud.faults.put = ({ body }) => {
+      if (body.length > full.length) throw new OutsideError('The item is too large', { passing: false });
+    };
+    fleet.roll(fleet.clusters[0]);
+    await fleet.runFor(30);
+    expect(fleet.alerts()).toMatchObject([{ outcome: 'protected' }]);
+    expect(JSON.stringify(fleet.service.records()).length).toBeLessThan(20_000);
+  });
+
   it.each([
     ['is too large', (row) => row.pk === 'clusters' && row.body.includes('"intent"')],
     ['cannot grow by its alert', (row) => row.pk === 'clusters' && /"intent"|"outbox"/.test(row.body)],
