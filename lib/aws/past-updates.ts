@@ -39,19 +39,24 @@ function xor(hashes: Iterable<bigint>, start = 0): bigint {
   return [...hashes].reduce((sum, hash) => sum ^ hash, BigInt(start));
 }
 
-/** The ids that `checksums` do not cover. More than two to one checksum cannot be told apart, and pass for old. */
-function addedTo(checksums: number[], ids: string[]): string[] {
-  return byChecksum(ids).flatMap((share, index) => {
+/**
+ * The ids that `checksums` do not cover. Where more than two are new to one checksum, or old ones have left the list,
+ * all of its ids are `doubtful`.
+ */
+function addedTo(checksums: number[], ids: string[]): { fresh: string[]; doubtful: string[] } {
+  const found = byChecksum(ids).map((share, index) => {
     const difference = xor(share.keys(), checksums[index]);
-    if (difference === 0n) return [];
-    if (checksums[index] === 0) return [...share.values()];
-    return [...share].flatMap(([hash, id]) => (hash === difference || share.has(hash ^ difference) ? id : []));
+    if (difference === 0n) return { fresh: [], doubtful: [] };
+    const fresh = [...share].flatMap(([hash, id]) => (hash === difference || share.has(hash ^ difference) ? id : []));
+    return { fresh, doubtful: fresh.length > 0 ? [] : [...share.values()] };
   });
+  return { fresh: found.flatMap(({ fresh }) => fresh), doubtful: found.flatMap(({ doubtful }) => doubtful) };
 }
 
 /**
- * Returns the ids to describe, and what to remember of the others. Past `most` ids, whole lists are taken as old
- * without being read: first those of what is not `busy`, and of those the longest. `active` ids are always read.
+ * Returns the ids to describe, of which some of a folded list may turn out old, and what to remember of the others.
+ * Past `most` ids, whole lists are taken as old without being read: first those of what is not `busy`, and of those the
+ * longest. `active` ids are always read.
  */
 export function siftUpdates(
   lists: UpdateLists,
@@ -63,7 +68,7 @@ export function siftUpdates(
   const candidates = [...lists].map(([owner, ids]) => {
     const unknown = ids.filter((id) => !finished.has(id) && !active.has(id));
     const checksums = before.get(owner);
-    return { owner, ids, fresh: checksums ? addedTo(checksums, unknown) : unknown };
+    return { owner, ids, ...(checksums ? addedTo(checksums, unknown) : { fresh: unknown, doubtful: [] }) };
   });
   const rank = ({ owner }: { owner: string }): number => Number(!busy.includes(owner));
   candidates.sort((a, b) => rank(a) - rank(b) || a.fresh.length - b.fresh.length);
@@ -71,10 +76,11 @@ export function siftUpdates(
   const unread: UpdateLists = new Map([...lists.keys()].map((owner) => [owner, []]));
   const checksums = new Map<string, number[]>();
   let left = most;
-  for (const { owner, ids, fresh } of candidates) {
+  for (const { owner, ids, fresh, doubtful } of candidates) {
     const fits = fresh.length <= left;
-    if (fits) left -= fresh.length;
-    const read = new Set([...(fits ? fresh : []), ...active]);
+    const chosen = [[...fresh, ...doubtful], fresh].find(({ length }) => length <= left) ?? [];
+    left -= chosen.length;
+    const read = new Set([...chosen, ...active]);
     unread.set(
       owner,
       ids.filter((id) => read.has(id)),

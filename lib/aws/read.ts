@@ -2,9 +2,9 @@
 import { AwsReadError, messageOf, OutsideError, UnknownAccountError } from '../errors.ts';
 import { isGroupBusy, livingGroups } from '../plan/aws-view.ts';
 import type { Order } from '../plan/context.ts';
-import type { Memory } from '../plan/memory.ts';
+import { TIMES, type Memory } from '../plan/memory.ts';
 import { templateNeeds } from '../plan/needs.ts';
-import type { AwsState, EksCluster, RancherCluster } from '../plan/types.ts';
+import type { AwsState, EksCluster, EksUpdate, RancherCluster } from '../plan/types.ts';
 import { endpointKey } from '../rancher/cluster.ts';
 import type { Allowance, AwsAccess, AwsApi } from './api.ts';
 import { siftUpdates, type PastUpdates, type UpdateChecksums } from './past-updates.ts';
@@ -142,8 +142,16 @@ export async function readCloser(
   const { unread, past } = siftUpdates(new Map(lists), known, { most, busy });
   const wanted = [...unread].flatMap(([owner, ids]) => ids.map((id) => ({ owner, id })));
   await reserve(subject, account, wanted.length);
-  const updates = await Promise.all(
+  const described = await Promise.all(
     wanted.map(({ owner, id }) => api.describeUpdate(cluster.name, owner || undefined, id)),
   );
-  return { aws: await withTemplates(api, { ...aws, updates, addons }, subject), past };
+  // A checksum can leave an id in doubt. An update that began well before the last change of the record is no news.
+  const isOld = ({ id, status, nodegroupName = '', createdAt = Infinity }: EksUpdate): boolean =>
+    Object.hasOwn(checksums ?? {}, nodegroupName) &&
+    status !== 'InProgress' &&
+    createdAt < (memory?.at ?? 0) - TIMES.eventDelay &&
+    !memory?.updates.active.includes(id);
+  const updates = described.filter((update) => !isOld(update));
+  const finished = [...past.finished, ...described.filter(isOld).map(({ id }) => id)];
+  return { aws: await withTemplates(api, { ...aws, updates, addons }, subject), past: { ...past, finished } };
 }

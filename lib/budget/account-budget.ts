@@ -4,16 +4,7 @@ import type { Clock } from '../clock.ts';
 import { StoreConflictError } from '../errors.ts';
 import type { Store, Stored } from '../store/store.ts';
 import { retryingConflicts } from '../store/conflicts.ts';
-import {
-  book,
-  isAtRest,
-  LONGEST_WAIT,
-  slowedDown,
-  UNUSED,
-  type Booking,
-  type BudgetState,
-  type Request,
-} from './rate.ts';
+import { book, isAtRest, slowedDown, UNUSED, type Booking, type BudgetState, type Request } from './rate.ts';
 
 export interface BudgetOptions {
   store: Store;
@@ -91,7 +82,7 @@ export class AccountBudget {
     }
 
     this.#atRestAsOf = -Infinity;
-    served.sort((a, b) => LONGEST_WAIT[b.request.priority] - LONGEST_WAIT[a.request.priority]);
+    served.sort((a, b) => b.request.longestWait - a.request.longestWait);
     let state = stored.value;
     const grants = served.map(({ request }) => {
       const booked = book(state, request, clock.now(), most);

@@ -3,7 +3,7 @@ import { placeName, type Allowance, type Place } from '../aws/api.ts';
 import type { Clock } from '../clock.ts';
 import { PutOffError } from '../errors.ts';
 import { AccountBudget, type BudgetOptions, type Grant } from './account-budget.ts';
-import { LONGEST_WAIT, PAUSE, type Priority } from './rate.ts';
+import { longestWaitOf, PAUSE, type Priority } from './rate.ts';
 
 /** A look may make this many reads more than it booked, which spares a write for each small surprise. */
 const SPARE_READS = 2;
@@ -30,21 +30,23 @@ export class Ticket implements Allowance {
   readonly #budgetOf: (place: Place) => AccountBudget;
   readonly #clock: Clock;
   readonly #priority: Priority;
+  readonly #longestWait: number;
   #held: Held | undefined;
   /** Reads take their turns one after another, so that a 429 can hold back those that still wait. */
   #turn: Promise<void> = Promise.resolve();
   #made = 0;
   #slowingDown: Promise<void> | undefined;
 
-  constructor(budgetOf: (place: Place) => AccountBudget, clock: Clock, priority: Priority) {
+  constructor(budgetOf: (place: Place) => AccountBudget, clock: Clock, priority: Priority, lateness: number) {
     this.#budgetOf = budgetOf;
     this.#clock = clock;
     this.#priority = priority;
+    this.#longestWait = longestWaitOf(priority, lateness);
   }
 
   /** Waits for the look's turn, before it reads anything. Returns whether that took a while. */
   admit(place: Place, reads: number): Promise<boolean> {
-    return this.#book(place, reads, LONGEST_WAIT[this.#priority]);
+    return this.#book(place, reads, this.#longestWait);
   }
 
   async reserve(place: Place, reads: number): Promise<void> {
@@ -52,11 +54,7 @@ export class Ticket implements Allowance {
     const left = held?.left ?? 0;
     if (held?.gap === 0 || reads <= left + (held ? SPARE_READS : 0)) return;
     const begun = this.#made > 0;
-    await this.#book(
-      place,
-      reads - left,
-      begun ? LONGEST_BREAK : Math.min(LONGEST_BREAK, LONGEST_WAIT[this.#priority]),
-    );
+    await this.#book(place, reads - left, begun ? LONGEST_BREAK : Math.min(LONGEST_BREAK, this.#longestWait));
     if (this.#held) this.#held.left += left;
   }
 
@@ -112,8 +110,9 @@ export class Budget {
     this.#options = options;
   }
 
-  ticket(priority: Priority): Ticket {
-    return new Ticket((place) => this.#budgetOf(place), this.#options.clock, priority);
+  /** `lateness`, from 0 to 1, orders the overdue looks. */
+  ticket(priority: Priority, lateness = 0): Ticket {
+    return new Ticket((place) => this.#budgetOf(place), this.#options.clock, priority, lateness);
   }
 
   #budgetOf(place: Place): AccountBudget {

@@ -13,12 +13,9 @@
 export type Priority = 'at-risk' | 'overdue' | 'follow-up' | 'routine';
 
 /** The longest line that a look may join. So whatever fills the line beyond that has the budget to itself. */
-export const LONGEST_WAIT: Record<Priority, number> = {
-  'at-risk': 10_000,
-  overdue: 6000,
-  'follow-up': 3500,
-  routine: 2000,
-};
+export function longestWaitOf(priority: Priority, lateness: number): number {
+  return { 'at-risk': 10_000, overdue: 4000 + 5000 * lateness, 'follow-up': 3000, routine: 2000 }[priority];
+}
 
 /** Stored, one for each account and region. */
 export interface BudgetState {

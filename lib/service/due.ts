@@ -25,9 +25,10 @@ export function dueClusters(
   clusters: Sighted[],
   before: Record<string, Mark>,
   { number, every }: Schedule,
-): { due: Sighted[]; marks: Record<string, Mark> } {
+): { due: Sighted[]; changed: Set<string>; marks: Record<string, Mark> } {
   const earlier = new Map(Object.entries(before));
   const marks = new Map<string, Mark>();
+  const changed = new Set<string>();
   const due = clusters.filter(({ id, exposed, mark }) => {
     if (exposed && every === 1) {
       marks.set(id, ALWAYS_DUE);
@@ -37,9 +38,12 @@ export function dueClusters(
     const until = last && last.config !== mark.config ? number + WATCHED_SWEEPS : (last?.watchedUntil ?? 0);
     const watched = !exposed && number < until;
     marks.set(id, watched ? { ...mark, watchedUntil: until } : mark);
-    if (last?.config !== mark.config || last.view !== mark.view) return true;
+    if (last?.config !== mark.config || last.view !== mark.view) {
+      changed.add(id);
+      return true;
+    }
     const interval = exposed || watched ? every : every * UNEXPOSED_FACTOR;
     return (number + Number.parseInt(digest(id).slice(-8), 16)) % interval === 0;
   });
-  return { due, marks: Object.fromEntries(marks) };
+  return { due, changed, marks: Object.fromEntries(marks) };
 }

@@ -12,6 +12,10 @@ const MAX_CARRIED = 50;
 /** Sooner than the follow-up queue's delay allows, for the half minute in which the next step of an apply is at risk. */
 const QUICK_LOOK = 3000;
 
+/** For how long after the newest waiting alert delivery is tried every few seconds, and not only by the next look. */
+const KEEP_DELIVERING = 60 * 60_000;
+const KINDS = ['deliverOnly', 'glance', 'atRisk', 'hot', 'changed'] as const;
+
 export interface FollowUp {
   lane: Lane;
   /** How long the worker waits before it sends the job. */
@@ -26,6 +30,9 @@ function mergedPair(a: Job, b: Job): Job {
     events: [...(a.events ?? []), ...(b.events ?? [])],
     hot: a.hot || b.hot,
     awake: a.awake || b.awake,
+    changed: a.changed || b.changed,
+    noted: a.noted && b.noted,
+    deliverOnly: a.deliverOnly && b.deliverOnly,
     atRisk: a.atRisk || b.atRisk,
     glance: a.glance && b.glance,
     putOff: first && { ...first, reads: Math.max(first.reads, second?.reads ?? 0) },
@@ -43,7 +50,7 @@ export function merged(jobs: Job[]): Job[] {
 
 /** Follow-ups of one kind that are asked for within the same few seconds share a key, so their chains merge. */
 export function later(job: Job, now: number): FollowUp {
-  const kind = job.glance ? 'glance' : job.atRisk ? 'at-risk' : job.hot ? 'hot' : 'routine';
+  const kind = KINDS.find((key) => job[key]) ?? 'routine';
   const events = job.events?.length ? job.events : undefined;
   const key = [job.id, kind, Math.floor(now / (FOLLOW_UP_SECONDS * 1000)), ...(events ?? []).map(({ id }) => id)];
   return { lane: 'followUp', delay: 0, job: { ...job, events, key: key.join(' ') } };
@@ -57,7 +64,14 @@ export function followUp(job: Job, priority: Priority, result: PassResult, now: 
     // A routine look that asks for more reads in its middle has found something new.
     const atRisk = priority === 'at-risk' || (putOff.begun && !job.hot) || undefined;
     return later(
-      { ...job, events, atRisk, glance: undefined, putOff: { since: job.putOff?.since ?? now, ...putOff.need } },
+      {
+        ...job,
+        events,
+        atRisk,
+        noted: result.waitIsNoted,
+        glance: undefined,
+        putOff: { since: job.putOff?.since ?? now, ...putOff.need },
+      },
       now,
     );
   }
@@ -71,4 +85,14 @@ export function followUp(job: Job, priority: Priority, result: PassResult, now: 
   const { cluster, aws, plan } = look;
   const glance = glanceAfter(look, patched ? plan.config : cluster.config, stuckAt(cluster, aws, plan.memory));
   return later({ id, hot: true, glance }, now);
+}
+
+/** A whole look delivers too, so this is needed only when none follows. */
+export function nextDelivery(
+  { id, undeliveredAt }: PassResult,
+  next: FollowUp | undefined,
+  now: number,
+): FollowUp | undefined {
+  const waits = undeliveredAt !== undefined && now - undeliveredAt < KEEP_DELIVERING;
+  return waits && (!next || next.job.glance) ? later({ id, deliverOnly: true }, now) : undefined;
 }

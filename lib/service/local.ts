@@ -82,7 +82,9 @@ export class LocalService implements Queue {
           all = false;
         }
         const results = await work(this.#takeDue(), this.#ports, this);
-        const news = results.filter(({ putOff, alerts }) => !putOff || alerts.length > 0);
+        const news = results.filter(
+          ({ look, skipped, error, alerts }) => !!(look ?? skipped ?? error) || alerts.length > 0,
+        );
         if (sweeping || news.length > 0) watcher.onResults(news);
       } catch (error) {
         watcher.onError(error);

@@ -5,8 +5,10 @@ import { enforcesAnything } from '../plan/fields.ts';
 import type { ClusterRecord } from '../store/records.ts';
 import type { Job } from './queue.ts';
 
-/** How long a look may be put off before it moves up. One at an update that we have protected can wait longer. */
-const OVERDUE_AFTER = { unprotected: 30_000, updating: 120_000 };
+/** Less than the time between sweeps, whose jobs may take the place of one that has waited. */
+const OVERDUE_AFTER = 30_000;
+/** After this much longer a look is as late as can be. At an update that we have protected, that takes twice as long. */
+const LATEST_AFTER = 100_000;
 
 /** Until its first look, a cluster is taken to be. */
 export function isExposed({ awake }: Job, record: ClusterRecord | undefined): boolean {
@@ -14,13 +16,23 @@ export function isExposed({ awake }: Job, record: ClusterRecord | undefined): bo
 }
 
 /** Jobs merge in the queues, and the oldest may be the one that is dropped. So a long wait is noted in the record. */
-export function waited({ putOff }: Job, record: ClusterRecord | undefined, now: number): number {
-  return now - Math.min(putOff?.since ?? now, record?.trouble?.putOff ? record.trouble.since : now);
+function waited({ putOff }: Job, record: ClusterRecord | undefined, now: number): number {
+  const { trouble } = record ?? {};
+  return trouble?.putOff ? OVERDUE_AFTER + now - trouble.since : now - (putOff?.since ?? now);
+}
+
+export function isServed({ noted, events }: Job, record: ClusterRecord | undefined): boolean {
+  return !!noted && !events?.length && !!record && !record.trouble;
 }
 
 export function isOverdue(job: Job, record: ClusterRecord | undefined, now: number): boolean {
-  const known = !!record?.summary?.updating && !job.atRisk;
-  return isExposed(job, record) && waited(job, record, now) >= OVERDUE_AFTER[known ? 'updating' : 'unprotected'];
+  return isExposed(job, record) && waited(job, record, now) >= OVERDUE_AFTER;
+}
+
+/** From 0 to 1, so that of the overdue looks those go first that have waited longest. */
+export function lateness(job: Job, record: ClusterRecord | undefined, now: number): number {
+  const late = (waited(job, record, now) - OVERDUE_AFTER) / LATEST_AFTER;
+  return Math.max(0, Math.min(1, record?.summary?.updating ? late / 2 : late + 0.25));
 }
 
 export function priorityOf(job: Job, record: ClusterRecord | undefined, now: number): Priority {

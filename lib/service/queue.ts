@@ -13,12 +13,18 @@ export interface Job {
   hot?: boolean;
   /** Rancher's list showed fields that it enforces, and its operator at work. */
   awake?: boolean;
+  /** Rancher's list showed a change, in a cluster that not every sweep queues. */
+  changed?: boolean;
+  /** No look is wanted, but the record's outbox is not empty. */
+  deliverOnly?: boolean;
   /** An earlier try met a change that it could not protect. */
   atRisk?: boolean;
   /** A glance will do, unless it finds that something has moved. */
   glance?: Glance;
   /** The budget has had no room for it since then. `reads` in `place` are what it turned out to need. */
   putOff?: { since: number; place: Place; reads: number };
+  /** Its wait stands in the record. Once that is gone, another job has had the look. */
+  noted?: boolean;
 }
 
 export interface Queue {

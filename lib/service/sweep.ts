@@ -86,7 +86,11 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
     if (newHour && expiry.status === 'fulfilled') noteToken(voice, expiry.value);
     if (!voice.fleet.introduced) introduce(voice, text, clusters);
     if (version.status === 'fulfilled') voice.fleet.rancherVersion = version.value;
-    Object.assign(voice.fleet, { introduced: true, twins: twinsAmong(clusters) });
+    Object.assign(voice.fleet, {
+      introduced: true,
+      twins: twinsAmong(clusters),
+      routineMinutes: options.routineMinutes,
+    });
   });
 
   // A cluster that has left the list gets one more look, which closes its record.
@@ -95,12 +99,16 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
   const left = members === previous?.members ? undefined : (await store.members()).filter((id) => !listed.has(id));
 
   const schedule = { number: (previous?.number ?? 0) + 1, every: options.routineMinutes ?? 1 };
-  const { due, marks } = dueClusters(clusters, marked, schedule);
+  const { due, changed, marks } = dueClusters(clusters, marked, schedule);
   const paused = Object.entries(fleet.pauses).filter(([, { until }]) => until > started);
   const rules = digest(JSON.stringify([fleet.lastGoodPolicy, paused]));
   const queuing = options.all || rules !== previous?.rules ? clusters : due;
   const jobs = [
-    ...queuing.map(({ id, exposed, awake }): Job => (exposed && awake ? { id, awake } : { id })),
+    ...queuing.map(({ id, exposed, awake }): Job => ({
+      id,
+      awake: (exposed && awake) || undefined,
+      changed: changed.has(id) || undefined,
+    })),
     ...(left ?? []).map((id) => ({ id })),
   ];
 

@@ -7,8 +7,8 @@ import { glance } from '../sync/glance.ts';
 import { Pass, type PassResult } from '../sync/pass.ts';
 import type { Ports } from '../sync/ports.ts';
 import { beginRound, type Round } from '../sync/round.ts';
-import { followUp, later, merged, type FollowUp } from './follow-up.ts';
-import { isOverdue, needOf, priorityOf } from './priority.ts';
+import { followUp, later, merged, nextDelivery, type FollowUp } from './follow-up.ts';
+import { isOverdue, isServed, lateness, needOf, priorityOf } from './priority.ts';
 import type { Job, Queue } from './queue.ts';
 
 /** More than a queue ever hands over at once. It spares Rancher when one process has the whole fleet. */
@@ -43,24 +43,24 @@ async function lookAfter(job: Job, stored: Stored<ClusterRecord> | undefined, ba
   const { round, ports, limit } = batch;
   const { id, events = [] } = job;
   const record = stored?.value;
-  const priority = priorityOf(job, record, ports.clock.now());
-  const ticket = ports.budget?.ticket(priority);
+  const now = ports.clock.now();
+  const priority = priorityOf(job, record, now);
+  const ticket = ports.budget?.ticket(priority, lateness(job, record, now));
   const need = needOf(job, record);
-  const overdue = isOverdue(job, record, ports.clock.now());
-  const pass = new Pass({ id, events, overdue, allowance: ticket, hot: events.length > 0 || job.hot }, round, ports);
+  const hints = { hot: events.length > 0 || job.hot, changed: job.changed, overdue: isOverdue(job, record, now) };
+  const pass = new Pass({ id, events, allowance: ticket, ...hints }, round, ports);
   try {
-    const waited = need && (await ticket?.admit(need.place, need.reads));
-    await limit(() => pass.protect(waited ? undefined : stored));
+    const waited = !job.deliverOnly && need && (await ticket?.admit(need.place, need.reads));
+    await (job.deliverOnly ? pass.open(stored) : limit(() => pass.protect(waited ? undefined : stored)));
   } catch (error) {
     if (!(error instanceof PutOffError)) throw error;
     await pass.putOff(error, stored);
   }
   // The next look is queued whatever becomes of the alerts.
-  const [queued] = await Promise.allSettled([
-    send(followUp(job, priority, pass.result, ports.clock.now()), batch),
-    pass.deliver(),
-  ]);
+  const next = followUp(job, priority, pass.result, ports.clock.now());
+  const [queued] = await Promise.allSettled([send(next, batch), pass.deliver()]);
   if (queued.status === 'rejected') throw queued.reason;
+  await send(nextDelivery(pass.result, next, ports.clock.now()), batch);
   return pass.result;
 }
 
@@ -78,6 +78,7 @@ export async function work(jobs: Job[], ports: Ports, queue: Queue): Promise<Pas
   // Every pass runs to its end before a failure is thrown, as Lambda would freeze the others in mid-write.
   const outcomes = await Promise.allSettled(
     all.map(async (job, index) => {
+      if (isServed(job, records[index]?.value)) return [];
       if (!job.glance) return lookAfter(job, records[index], batch);
       const whole = await afterGlance(job, batch);
       if (whole) return lookAfter(whole, await recordOf(job.id), batch);

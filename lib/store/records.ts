@@ -139,6 +139,8 @@ export interface FleetRecord {
   sequence: number;
   lastGoodPolicy?: string;
   rancherVersion?: string;
+  /** As the last sweep had it. */
+  routineMinutes?: number;
   pauses: Record<string, Pause>;
   /** For each Cluster that shares its EKS cluster with others, their ids. */
   twins: Record<string, string[]>;

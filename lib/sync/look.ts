@@ -7,6 +7,7 @@ import type { Order, PlanInput } from '../plan/context.ts';
 import type { AwsEvent, Memory } from '../plan/memory.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { AwsState, RancherCluster } from '../plan/types.ts';
+import { sameData } from '../plan/values.ts';
 import { ALL_CLUSTERS, pauseOf, type ClusterRecord } from '../store/records.ts';
 import { timestamp } from '../text.ts';
 import type { Ports } from './ports.ts';
@@ -93,7 +94,7 @@ export async function look(
   }
   const { aws, past } = await readCloser(reading, subject);
   const { finished, checksums } = past;
-  const folded = memory && finished.length < memory.updates.finished.length;
+  const folded = memory && !sameData(finished, memory.updates.finished);
   const base = folded ? { ...memory, updates: { ...memory.updates, finished } } : memory;
   return { ...planned(aws, base), remembered: { memory: base, updateChecksums: checksums } };
 }

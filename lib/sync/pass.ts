@@ -4,6 +4,7 @@
  */
 import type { Alert } from '../alerts/alert.ts';
 import { OutsideError, PutOffError, RancherError, StoreConflictError, ThrottledError, UsageError } from '../errors.ts';
+import { DRY_RUN } from '../plan/context.ts';
 import { paceOf, type Pace } from '../plan/pace.ts';
 import { notReady } from '../plan/plan.ts';
 import { eksClusterId } from '../rancher/cluster.ts';
@@ -18,6 +19,7 @@ import { reportTrouble } from './report-trouble.ts';
 import { retrying } from './retry.ts';
 import type { Round } from './round.ts';
 import { isLasting, withoutTrouble } from './trouble.ts';
+import { endUnstored } from './unstored.ts';
 
 /** For how long a cluster that fails in mid-update is still tried every few seconds, and not only by the sweep. */
 const KEEP_TRYING = 30 * 60_000;
@@ -28,6 +30,8 @@ export interface PassRequest extends Question {
   id: string;
   /** The look has been put off for so long that to put it off again counts as a failure. */
   overdue?: boolean;
+  /** Rancher's list showed a change, and no sweep will ask for this look again. */
+  changed?: boolean;
   /** Sees the plan before anything is written, and may throw to stop it. */
   approve?: (look: Look) => void;
 }
@@ -38,6 +42,8 @@ export interface PassResult {
   look?: Look;
   skipped?: string;
   putOff?: PutOffError;
+  /** The record says that the look has been put off. */
+  waitIsNoted?: boolean;
   error?: unknown;
   /** The error will last, and a person has had its alert. */
   known?: boolean;
@@ -46,9 +52,11 @@ export interface PassResult {
   pace: Pace;
   /** The request's events are in the record, or no longer matter. */
   consumed: boolean;
+  /** When the newest of the alerts and entries that still wait was made. */
+  undeliveredAt?: number;
 }
 
-/** `protect` or `putOff`, and then `deliver`. None of them throws, so one bad cluster holds up no other. */
+/** `protect`, `putOff` or `open`, and then `deliver`. None of them throws, so one bad cluster holds up no other. */
 export class Pass {
   readonly #request: PassRequest;
   readonly #ports: Ports;
@@ -77,23 +85,32 @@ export class Pass {
     } catch (error) {
       await this.#fail(error);
     }
-    if (this.#keeper.isDeliveredByOther && this.result.pace !== 'at-once') this.result.pace = 'soon';
   }
 
   /** The budget has no room for the look. */
   async putOff(error: PutOffError, stored: Stored<ClusterRecord> | undefined): Promise<void> {
     this.result.putOff = error;
     if (!this.#request.overdue) return;
+    if (await this.open(stored)) await this.#fail(error);
+  }
+
+  /** Only reads the record. False if that fails, or another worker is writing. */
+  async open(stored: Stored<ClusterRecord> | undefined): Promise<boolean> {
     const record = await this.#keeper.read(stored).catch(() => undefined);
-    if (!record) return;
-    this.#record = record;
-    await this.#fail(error);
+    this.#record = record ?? this.#record;
+    return !!record;
   }
 
   async deliver(): Promise<void> {
+    const { result } = this;
+    const stored = result.look && result.consumed && this.#keeper.hasWritten && !this.#keeper.failure;
     const { sent, error } = await this.#keeper.deliver();
-    this.result.alerts.push(...sent);
-    this.result.error ??= error;
+    const allClears = stored && !error ? await endUnstored(result.id, this.#ports).catch(() => []) : [];
+    result.alerts.push(...sent, ...allClears);
+    result.error ??= error;
+    const { alerts = [], entries = [] } = this.#keeper.stored?.value.outbox ?? {};
+    const newest = alerts.at(-1) ?? entries.at(-1);
+    result.undeliveredAt = newest && Date.parse(newest.time);
   }
 
   async #attempt(stored?: Stored<ClusterRecord>): Promise<void> {
@@ -132,7 +149,10 @@ export class Pass {
     const withheld = this.#refusal && `Rancher refuses our patch (${this.#refusal.message})`;
     const question = { ...this.#request, withheld, mostUpdates: MOST_UPDATES };
     const seen = await look(cluster, this.#record, question, this.#round, this.#ports);
-    const pace = seen.plan.suspect ? 'soon' : paceOf(cluster, seen.aws, seen.plan.memory, clock.now());
+    const usual = paceOf(cluster, seen.aws, seen.plan.memory, clock.now());
+    // A glance would not notice that a pause has ended. A dry run ends with a new policy, which begins a sweep.
+    const waits = usual === 'glance' && !!seen.plan.withheld && seen.plan.withheld !== DRY_RUN;
+    const pace = seen.plan.suspect || waits ? 'soon' : usual;
     Object.assign(this.result, { look: seen, pace });
     this.#request.approve?.(seen);
     if (seen.plan.refusals.length > 0) throw new UsageError(`Nothing was done. ${seen.plan.refusals.join('; ')}.`);
@@ -193,8 +213,9 @@ export class Pass {
     const { result } = this;
     const now = this.#ports.clock.now();
     const { intent, inbox, outbox, summary, memory, trouble } = this.#record;
-    const unread = !this.#keeper.stored && !!this.#request.hot;
-    const underWay = !!(intent ?? inbox ?? outbox ?? memory?.wokeAt) || !!summary?.updating || unread;
+    const { hot, changed } = this.#request;
+    const asked = (hot || changed) && !isLasting(error);
+    const underWay = !!(intent ?? inbox ?? outbox ?? memory?.wokeAt) || !!summary?.updating || asked;
     const lasted = now - (trouble?.since ?? now);
     const again = underWay || result.pace !== 'routine' || error instanceof ThrottledError;
     result.pace = again && lasted < KEEP_TRYING ? 'soon' : 'routine';
@@ -206,6 +227,7 @@ export class Pass {
     const report = await reportTrouble(this.#keeper, this.#record, error, this.#round.fleet, this.#ports).catch(
       () => undefined,
     );
+    result.waitIsNoted = this.#keeper.stored?.value.trouble?.putOff;
     result.known = isLasting(error) && !!report?.told;
     result.alerts.push(...(report?.alerts ?? []));
   }

@@ -16,6 +16,7 @@ export class RecordKeeper {
   stored: Stored<ClusterRecord> | undefined;
   /** Why the last write failed, unless another writer came between. */
   failure: unknown;
+  hasWritten = false;
   readonly #id: string;
   readonly #ports: Ports;
   readonly #me = randomUUID();
@@ -49,6 +50,7 @@ export class RecordKeeper {
     if (!this.stored || sameData(record, this.stored.value)) return record;
     try {
       this.stored = await this.#ports.store.saveCluster(this.stored, record);
+      this.hasWritten = true;
     } catch (error) {
       if (!(error instanceof StoreConflictError)) this.failure = error;
       throw error;
@@ -56,15 +58,11 @@ export class RecordKeeper {
     return record;
   }
 
-  /** Whether another worker is delivering, and so will leave behind what this pass has added. */
-  get isDeliveredByOther(): boolean {
-    return isOthers(this.stored?.value.delivery, this.#me, this.#ports.clock.now());
-  }
-
   /** Never throws. A delivery holds up no other pass: that one stores its result, and leaves the outbox to this. */
   async deliver(): Promise<Delivery<Alert>> {
     const record = this.stored?.value;
-    if (!record?.outbox || this.isDeliveredByOther || this.#isLeasedToOther(record)) return { sent: [] };
+    const taken = isOthers(record?.delivery, this.#me, this.#ports.clock.now());
+    if (!record?.outbox || taken || this.#isLeasedToOther(record)) return { sent: [] };
     let alerts: Delivery<Alert> = { sent: [] };
     try {
       if (record.delivery?.by !== this.#me)

@@ -1,33 +1,34 @@
 /** Notes a failed pass in the record, and raises its alert: one for each cause, and even if nothing can be stored. */
-import { LRUCache } from 'lru-cache';
-import { noticeAlert, type Alert } from '../alerts/alert.ts';
+import type { Alert } from '../alerts/alert.ts';
 import { messageOf, StoreConflictError } from '../errors.ts';
 import type { CauseRecord, ClusterRecord, FleetRecord } from '../store/records.ts';
-import { clip, timestamp } from '../text.ts';
-import { clusterOf, withNotice } from './ledger.ts';
+import { clip } from '../text.ts';
+import { withNotice } from './ledger.ts';
 import type { Ports } from './ports.ts';
 import type { RecordKeeper } from './record-keeper.ts';
 import { isDue, isLasting, PATIENCE, sharedCause, troubleNotice, troubleOf } from './trouble.ts';
+import { tellUnstored } from './unstored.ts';
 
-/** A cluster that begins to fail this much later than the one that told of the cause is news again. */
-const SAME_OUTBREAK = 15 * 60_000;
-const TELL_UNSTORED_AGAIN = 60 * 60_000;
-
-/** When this process last told of a failure that it could not store, by cause. */
-const unstored = new WeakMap<Ports['store'], LRUCache<string, number>>();
+/** In this many routine intervals, every cluster has met a cause. One that begins to fail later is news again. */
+const SAME_OUTBREAK = 15;
 
 /**
  * The first cluster to ask tells of a shared cause, and speaks for the others for as long as its own trouble lasts.
  * After a passing fault they get `PATIENCE` more, as they recover one by one.
  */
-async function isToldByAnother(error: unknown, id: string, since: number, { store, clock }: Ports): Promise<boolean> {
+async function isToldByAnother(
+  error: unknown,
+  { id, since }: CauseRecord,
+  { routineMinutes = 1 }: FleetRecord,
+  { store, clock }: Ports,
+): Promise<boolean> {
   const cause = sharedCause(error);
   if (!cause) return false;
   const stored = await store.cause(cause);
   const { value: teller } = stored;
   const now = clock.now();
   let next: CauseRecord = { id, since };
-  if (teller && teller.id !== id && since - teller.since < SAME_OUTBREAK) {
+  if (teller && teller.id !== id && since - teller.since < SAME_OUTBREAK * routineMinutes * 60_000) {
     if (teller.endedAt === undefined) {
       if ((await store.cluster(teller.id)).value.trouble?.since === teller.since) return true;
       if (!isLasting(error)) next = { ...teller, endedAt: now };
@@ -40,30 +41,6 @@ async function isToldByAnother(error: unknown, id: string, since: number, { stor
     if (failure instanceof StoreConflictError) return true;
     throw failure;
   }
-}
-
-/** The alert goes out first. Then the record gives up its findings, so that `status` no longer says "in sync". */
-async function tellUnstored(keeper: RecordKeeper, error: unknown, ports: Ports): Promise<Alert[]> {
-  const record = keeper.stored?.value;
-  const now = ports.clock.now();
-  if (!record || record.trouble?.told) return [];
-  const told = unstored.get(ports.store) ?? new LRUCache<string, number>({ max: 1000 });
-  unstored.set(ports.store, told);
-  const cause = sharedCause(error) ?? record.id;
-  const since = record.trouble?.since ?? now;
-  const notice = { ...troubleNotice(record, since, error, ports.flags), cluster: clusterOf(record) };
-  const isNews = now - (told.get(cause) ?? -Infinity) > TELL_UNSTORED_AGAIN;
-  const alerts = isNews ? [noticeAlert(`${record.id}.unstored-${now}`, timestamp(now), notice)] : [];
-  for (const alert of alerts) {
-    told.set(cause, now);
-    await ports.publish(alert).catch((failure: unknown) => {
-      told.delete(cause);
-      throw failure;
-    });
-  }
-  const trouble = { since, message: clip(messageOf(error), 200), told: isNews };
-  await keeper.save({ ...record, summary: undefined, trouble }).catch(() => undefined);
-  return alerts;
 }
 
 /** `told` says that a person has heard of the cause before. `alerts` are those that went out past the outbox. */
@@ -81,7 +58,8 @@ export async function reportTrouble(
   try {
     const troubled = trouble === record.trouble ? record : await keeper.save({ ...record, trouble });
     if (!due) return { told: trouble.told, alerts: [] };
-    if (await isToldByAnother(error, record.id, trouble.since, ports)) return { told: true, alerts: [] };
+    if (await isToldByAnother(error, { id: record.id, since: trouble.since }, fleet, ports))
+      return { told: true, alerts: [] };
     const told = { ...trouble, message: clip(messageOf(error), 2000), told: true };
     const notice = troubleNotice(record, trouble.since, error, ports.flags);
     await keeper.save(withNotice({ ...troubled, trouble: told }, notice, now));

@@ -54,12 +54,13 @@ export function troubleNotice(record: ClusterRecord, since: number, error: unkno
   };
 }
 
+export function allClearNotice(record: ClusterRecord, news: string, message: string): Notice {
+  const title = `${record.identity?.name ?? record.id}: ${news}`;
+  return { kind: 'all-clear', severity: 'info', clears: 'warning', title, text: [`This is over: ${message}`] };
+}
+
 export function withoutTrouble(record: ClusterRecord, news: string, now: number): ClusterRecord {
   if (!record.trouble) return record;
   const calm = { ...record, trouble: undefined };
-  const title = `${record.identity?.name ?? record.id}: ${news}`;
-  const text = [`This is over: ${record.trouble.message}`];
-  return record.trouble.told
-    ? withNotice(calm, { kind: 'all-clear', severity: 'info', clears: 'warning', title, text }, now)
-    : calm;
+  return record.trouble.told ? withNotice(calm, allClearNotice(record, news, record.trouble.message), now) : calm;
 }

@@ -30,9 +30,15 @@ it('folds the 8,000 ids that a record of the first release could hold, and reads
   expect(JSON.stringify(past).length).toBeLessThan(700);
 });
 
-it('takes ids that EKS no longer lists for nothing new', () => {
-  const { past } = sift({ workers: ids(500) }, { finished: ids(500) });
-  expect(sift({ workers: ids(400) }, past).unread.get('workers')).toEqual([]);
+it('misses none of many new updates, nor one in a list that has lost its old ids', () => {
+  const { past } = sift({ workers: ids(200) }, { finished: ids(200) });
+  for (const prefix of 'abcdefghij') {
+    const added = ids(20, prefix);
+    expect(sift({ workers: [...ids(200), ...added] }, past).unread.get('workers')).toEqual(
+      expect.arrayContaining(added),
+    );
+  }
+  expect(sift({ workers: ['new'] }, past).unread.get('workers')).toEqual(['new']);
 });
 
 it('reads the lists of what is busy first, and passes over those that do not fit', () => {

@@ -50,6 +50,16 @@ describe('a roll of every cluster', () => {
     expect(new Set(versions)).toEqual(new Set([3]));
   });
 
+  it('loses no second group, whose roll begins unannounced while the first is blanked', async () => {
+    const fleet = await settled({ clusters: 30, events: 'none' }, ({ service }) => (service.eks.perSecond = 7));
+    for (const cluster of fleet.clusters) {
+      fleet.roll(cluster);
+      fleet.after(150_000, () => fleet.roll(cluster, 240, 'batch'));
+    }
+    await fleet.runFor(600);
+    expect(fleet.undone().map(({ id }) => id)).toEqual([]);
+  });
+
   it('is lost without the budget', async () => {
     const figures = await playStorm(simulatedFleet({ clusters: 10, budget: false }), { limit: 2, sudden: true });
     expect(figures.rolledBack).toBeGreaterThan(0);
@@ -116,6 +126,52 @@ describe('the reads', () => {
     expect(fleet.alerts().map(({ kind }) => kind)).toEqual(['error', 'all-clear']);
     expect(new Set(await fleet.states())).toEqual(new Set(['in-sync']));
   });
+});
+
+describe('with routine looks far apart', () => {
+  const outage = ({ cloud }, httpStatusCode = 500) =>
+    (cloud.faults.eks = () => {
+      throw Object.assign(new Error('No'), { $metadata: { httpStatusCode } });
+    });
+
+  it("a look at a change in Rancher's list is tried until it succeeds", async () => {
+    const fleet = await settled({ clusters: 5, routineMinutes: 30, events: 'none' });
+    outage(fleet);
+    for (const cluster of fleet.clusters) fleet.roll(cluster, 600);
+    await fleet.runFor(370);
+    fleet.cloud.faults = {};
+    await fleet.runFor(330);
+    expect(fleet.undone().map(({ id }) => id)).toEqual([]);
+  });
+
+  it('an alert goes out as soon as SNS is back, with no read of AWS', async () => {
+    const fleet = await settled({ clusters: 1, routineMinutes: 60 });
+    fleet.cloud.faults.publish = () => Promise.reject(new OutsideError('SNS is down', { passing: true }));
+    fleet.tag(fleet.clusters[0], 'ops');
+    await fleet.runFor(700);
+    fleet.cloud.faults = {};
+    expect(await fleet.readsIn(15)).toEqual([]);
+    expect(fleet.alerts()).toMatchObject([{ outcome: 'protected' }]);
+  });
+
+  it('a denied account is still one alert', async () => {
+    const fleet = await settled({ clusters: 20, routineMinutes: 5, origin: 'imported' });
+    outage(fleet, 403);
+    await fleet.runFor(3600);
+    expect(fleet.alerts()).toHaveLength(1);
+  });
+});
+
+it('protects a roll within seconds of the end of a pause', async () => {
+  const fleet = await settled({ clusters: 1, routineMinutes: 60 });
+  const until = fleet.clock.now() + 100_000;
+  void fleet.service.ports.store.updateFleet(
+    ({ pauses }) => (pauses['*'] = { by: 'ops', reason: '', since: 0, until }),
+  );
+  fleet.roll(fleet.clusters[0]);
+  await fleet.runFor(113);
+  const [{ at }] = fleet.clusters[0].rancher.writes.filter(({ writer }) => writer === 'service');
+  expect(at).toBeGreaterThan(until);
 });
 
 describe('one cause', () => {
@@ -209,6 +265,31 @@ describe('a record', () => {
     // With nothing stored, each worker knows only what it has told itself.
     expect(new Set(fleet.alerts().map(({ title }) => title))).toEqual(new Set(['cluster-0: not protected']));
     expect(fleet.alerts().length).toBeLessThanOrEqual(fleet.service.counts.workers);
+  });
+
+  it.each([
+    [7, ['drift']],
+    [420, ['error', 'drift', 'all-clear']],
+  ])('in a table that is down for %i s leads to %j', async (seconds, kinds) => {
+    const fleet = await settled({ clusters: 1, watch: true });
+    fleet.tag(fleet.clusters[0], 'ops');
+    let first: number | undefined;
+    fleet.cloud.faults.put = ({ pk }) => {
+      if (pk === 'clusters' && fleet.clock.now() - (first ??= fleet.clock.now()) < seconds * 1000)
+        throw new OutsideError('The table is down', { passing: true });
+    };
+    await fleet.runFor(600);
+    expect(fleet.alerts().map(({ kind }) => kind)).toEqual(kinds);
+  });
+
+  it('takes no old update for news when EKS stops listing some', async () => {
+    const fleet = await settled({ clusters: 1 }, ({ cloud }) => cloud.pastUpdates.set('cluster-0 workers', 200));
+    fleet.cloud.pastUpdates.set('cluster-0 workers', 197);
+    fleet.roll(fleet.clusters[0]);
+    await fleet.runFor(10);
+    expect(fleet.service.records()[0].memory.updates.active).toHaveLength(1);
+    await fleet.runFor(400);
+    expect(fleet.alerts()).toMatchObject([{ outcome: 'protected' }]);
   });
 });
 

@@ -69,10 +69,10 @@ export function withService(world: World, service: any) {
     /** Until the service has met every cluster, or has had half an hour for that. */
     meet: (step = 10) =>
       runUntil(() => service.records().filter(({ memory }) => memory).length === clusters.length, 1800, step),
-    roll({ eks }: SandboxCluster, seconds = ROLL_SECONDS) {
-      const { id } = eks.shown().nodegroups.find(({ nodegroupName }) => nodegroupName === 'workers')!.launchTemplate!;
+    roll({ eks }: SandboxCluster, seconds = ROLL_SECONDS, group = 'workers') {
+      const { id } = eks.shown().nodegroups.find(({ nodegroupName }) => nodegroupName === group)!.launchTemplate!;
       const launchTemplate = { id, version: String(sandbox.templates.addVersion(id, { ImageId: 'ami-0new' })) };
-      const input = { clusterName: eks.shown().cluster.name, nodegroupName: 'workers', launchTemplate };
+      const input = { clusterName: eks.shown().cluster.name, nodegroupName: group, launchTemplate };
       return eks.call('terraform', 'UpdateNodegroupVersion', input, { seconds });
     },
     /** The clusters in which Rancher has changed anything in AWS. */
