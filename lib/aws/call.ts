@@ -1,5 +1,5 @@
 /** One read of EKS or EC2: it waits for its turn, is tried again by itself, and fails in words. */
-import pRetry from 'p-retry';
+import { doubling, withBackOff } from '../back-off.ts';
 import type { Clock } from '../clock.ts';
 import { AwsReadError, ThrottledError } from '../errors.ts';
 import { accountName, placeName, type Allowance, type Place } from './api.ts';
@@ -43,16 +43,10 @@ export async function callAws<T>(operation: string, send: () => Promise<T>, rout
       throw error;
     }
   };
-  return pRetry(attempt, {
-    retries: RETRIES,
-    minTimeout: 0,
-    shouldRetry: async ({ error, attemptNumber }) => {
-      if (!(error instanceof AwsReadError) || !error.passing || turn?.timeUp.aborted) return false;
-      // A 404 is AWS's answer, or that of a proxy which will give it again.
-      if (diagnose(error.cause).status === 404) return false;
-      const first = FIRST_DELAY[error instanceof ThrottledError ? 'throttled' : 'other'];
-      await clock.sleep(first * 2 ** (attemptNumber - 1) * (0.5 + clock.random()));
-      return true;
-    },
+  return withBackOff(clock, attempt, RETRIES, (error, attemptNumber) => {
+    if (!(error instanceof AwsReadError) || !error.passing || turn?.timeUp.aborted) return undefined;
+    // A 404 is AWS's answer, or that of a proxy which will give it again.
+    if (diagnose(error.cause).status === 404) return undefined;
+    return doubling(FIRST_DELAY[error instanceof ThrottledError ? 'throttled' : 'other'], attemptNumber, clock);
   });
 }

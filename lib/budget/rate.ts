@@ -59,8 +59,12 @@ export function isAtRest({ stirredAt, throttledAt }: BudgetState, now: number): 
   return now - stirredAt > STIRRED_FOR && now - throttledAt > THROTTLED_FOR;
 }
 
-function raised({ rate, throttledAt }: BudgetState, seconds: number, now: number): number {
-  return rate + seconds * (now - throttledAt < NEAR_LIMIT_FOR ? 0.03 + 0.006 * rate : 0.05 * rate);
+function isNearLimit({ throttledAt }: BudgetState, now: number): boolean {
+  return now - throttledAt < NEAR_LIMIT_FOR;
+}
+
+function raised(rate: number, seconds: number, nearLimit: boolean): number {
+  return rate + seconds * (nearLimit ? 0.03 + 0.006 * rate : 0.05 * rate);
 }
 
 /** Undefined if the line is too long for this request. `most` is the highest rate. */
@@ -71,7 +75,8 @@ export function book(
   most: number,
 ): { state: BudgetState; booking: Booking } | undefined {
   const rate = Math.min(state.rate, most);
-  const burst = now - state.throttledAt < NEAR_LIMIT_FOR ? 500 : 1000;
+  const nearLimit = isNearLimit(state, now);
+  const burst = nearLimit ? 500 : 1000;
   const from = Math.max(state.bookedUntil, now - burst);
   if (from - now > longestWait) return undefined;
   const span = (reads / rate) * 1000;
@@ -80,7 +85,7 @@ export function book(
     booking: { from, gap: Math.min(span, LONGEST_LOOK) / reads, rate },
     state: {
       ...state,
-      rate: waits ? Math.min(most, raised({ ...state, rate }, span / 1000, now)) : rate,
+      rate: waits ? Math.min(most, raised(rate, span / 1000, nearLimit)) : rate,
       bookedUntil: from + span,
       stirredAt: priority === 'routine' ? state.stirredAt : now,
     },
@@ -93,8 +98,7 @@ export function book(
  */
 export function slowedDown(state: BudgetState, rate: number, readsLeft: number, now: number): BudgetState {
   // After a fast rise, the limit may be far below.
-  const near = now - state.throttledAt < NEAR_LIMIT_FOR;
-  const lower = Math.max(LEAST_RATE, Math.min(rate, state.rate) * (near ? 0.7 : 0.6));
+  const lower = Math.max(LEAST_RATE, Math.min(rate, state.rate) * (isNearLimit(state, now) ? 0.7 : 0.6));
   const rest = Math.min(LONGEST_LOOK, (readsLeft / lower) * 1000);
   return { ...state, rate: lower, bookedUntil: now + PAUSE + rest, throttledAt: now };
 }

@@ -1,7 +1,7 @@
 /** How `pause` and `resume` edit the fleet record. Pure. */
 import type { Alert } from '../alerts/alert.ts';
 import { announce, type Voice } from '../service/fleet-notices.ts';
-import { ALL_CLUSTERS, type FleetRecord, type Pause } from '../store/records.ts';
+import { ALL_CLUSTERS, runningPauses, type Pause } from '../store/records.ts';
 import { command, timestamp } from '../text.ts';
 import { RANCHER_GOES_ON } from './constants.ts';
 
@@ -18,10 +18,6 @@ export function pauseText({ by, reason, until }: Pause): string {
 
 export function resumeCommand(scope: Scope, flags: string[]): string {
   return command('resume', scope?.id ?? '--all', ...flags);
-}
-
-export function runningPauses({ pauses }: FleetRecord, now: number): [string, Pause][] {
-  return Object.entries(pauses).filter(([, { until }]) => until > now);
 }
 
 /** Returns the pause that it replaces, if any. */

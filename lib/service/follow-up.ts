@@ -23,7 +23,7 @@ export interface FollowUp {
   job: Job & { key: string };
 }
 
-function mergedPair(a: Job, b: Job): Job {
+export function mergedPair(a: Job, b: Job): Job {
   const [first, second] = [a.putOff, b.putOff].filter((one) => !!one).sort((x, y) => x.since - y.since);
   return {
     id: a.id,
@@ -69,7 +69,6 @@ export function followUp(job: Job, priority: Priority, result: PassResult, now: 
         events,
         atRisk,
         noted: result.waitIsNoted,
-        glance: undefined,
         putOff: { since: job.putOff?.since ?? now, ...putOff.need },
       },
       now,

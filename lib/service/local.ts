@@ -2,7 +2,7 @@
 import { FOLLOW_UP_SECONDS } from '../settings.ts';
 import type { PassResult } from '../sync/pass.ts';
 import type { Ports } from '../sync/ports.ts';
-import { merged } from './follow-up.ts';
+import { mergedPair } from './follow-up.ts';
 import type { Job, Lane, Queue } from './queue.ts';
 import { sweep } from './sweep.ts';
 import { work } from './work.ts';
@@ -36,7 +36,7 @@ export class LocalService implements Queue {
       const delay = lane !== 'followUp' ? 0 : job.putOff ? ASK_AGAIN : FOLLOW_UP_SECONDS * 1000;
       const at = this.#ports.clock.now() + delay;
       const earlier = this.#waiting.get(job.id);
-      const [both = job] = earlier ? merged([earlier.job, job]) : [];
+      const both = earlier ? mergedPair(earlier.job, job) : job;
       this.#waiting.set(job.id, { job: both, at: Math.min(at, earlier?.at ?? at) });
     }
   }

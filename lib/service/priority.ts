@@ -35,12 +35,15 @@ export function lateness(job: Job, record: ClusterRecord | undefined, now: numbe
   return Math.max(0, Math.min(1, record?.summary?.updating ? late / 2 : late + 0.25));
 }
 
+/** An event, an earlier try or Rancher's operator shows a change that the record does not know of. */
+function bringsNews({ events, atRisk, awake }: Job, record: ClusterRecord | undefined): boolean {
+  return !!events?.length || !!atRisk || (!!awake && !record?.summary?.updating);
+}
+
 export function priorityOf(job: Job, record: ClusterRecord | undefined, now: number): Priority {
-  const hasEvents = !!job.events?.length;
-  const news = hasEvents || job.atRisk || (job.awake && !record?.summary?.updating);
-  if (news && isExposed(job, record)) return 'at-risk';
+  if (bringsNews(job, record) && isExposed(job, record)) return 'at-risk';
   if (isOverdue(job, record, now)) return 'overdue';
-  return hasEvents || job.hot ? 'follow-up' : 'routine';
+  return job.events?.length || job.hot ? 'follow-up' : 'routine';
 }
 
 /** The reads that the look is likely to make. Undefined until we know which account the cluster is in. */
@@ -50,7 +53,7 @@ export function needOf(job: Job, record: ClusterRecord | undefined): { place: Pl
   const groups = memory.aws.nodeGroups?.length ?? 0;
   const begun = (job.events ?? []).filter(({ updateId }) => updateId && !memory.updates.active.includes(updateId));
   const busy = memory.updates.active.length > 0 || memory.idleAt === null;
-  const closer = busy || job.events?.length || job.atRisk || (job.awake && !record?.summary?.updating);
+  const closer = busy || bringsNews(job, record);
   // A new update is described, and often the template versions on both sides of it.
   const updates = memory.updates.active.length + 3 * new Set(begun.map(({ updateId }) => updateId)).size;
   const addons = memory.rancher.ebsCSIDriver == null ? 0 : 1;

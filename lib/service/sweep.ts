@@ -1,6 +1,7 @@
 /** The sweep: queues the clusters that are due, and looks after what concerns them all. */
 import { OutsideError } from '../errors.ts';
 import { digest, sameData } from '../plan/values.ts';
+import { runningPauses } from '../store/records.ts';
 import type { Ports } from '../sync/ports.ts';
 import { policyInForce } from '../sync/round.ts';
 import { dueClusters } from './due.ts';
@@ -100,8 +101,7 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
 
   const schedule = { number: (previous?.number ?? 0) + 1, every: options.routineMinutes ?? 1 };
   const { due, changed, marks } = dueClusters(clusters, marked, schedule);
-  const paused = Object.entries(fleet.pauses).filter(([, { until }]) => until > started);
-  const rules = digest(JSON.stringify([fleet.lastGoodPolicy, paused]));
+  const rules = digest(JSON.stringify([fleet.lastGoodPolicy, runningPauses(fleet, started)]));
   const queuing = options.all || rules !== previous?.rules ? clusters : due;
   const jobs = [
     ...queuing.map(({ id, exposed, awake }): Job => ({

@@ -1,4 +1,4 @@
-import pRetry from 'p-retry';
+import { withBackOff } from '../back-off.ts';
 import type { Clock } from '../clock.ts';
 import { StoreConflictError } from '../errors.ts';
 
@@ -7,13 +7,9 @@ const LONGEST_DELAY = 500;
 
 /** Reads and writes a row again while other writers come between. The jitter keeps them from meeting each time. */
 export function retryingConflicts<T>(clock: Clock, attempt: () => Promise<T>, retries = 40): Promise<T> {
-  return pRetry(attempt, {
-    retries,
-    minTimeout: 0,
-    shouldRetry: async ({ error, attemptNumber }) => {
-      if (!(error instanceof StoreConflictError)) return false;
-      await clock.sleep(Math.min(LONGEST_DELAY, FIRST_DELAY * 2 ** attemptNumber) * clock.random());
-      return true;
-    },
-  });
+  return withBackOff(clock, attempt, retries, (error, attemptNumber) =>
+    error instanceof StoreConflictError
+      ? Math.min(LONGEST_DELAY, FIRST_DELAY * 2 ** attemptNumber) * clock.random()
+      : undefined,
+  );
 }

@@ -176,6 +176,10 @@ export interface Heartbeat {
   rules?: string;
 }
 
+export function runningPauses({ pauses }: FleetRecord, now: number): [string, Pause][] {
+  return Object.entries(pauses).filter(([, { until }]) => until > now);
+}
+
 export function pauseOf({ pauses }: FleetRecord, id: string, now: number): Pause | undefined {
   const running = [pauses[id], pauses[ALL_CLUSTERS]].filter((pause) => pause && pause.until > now);
   return running.sort((a, b) => (b?.until ?? 0) - (a?.until ?? 0))[0];

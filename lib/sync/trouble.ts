@@ -3,7 +3,7 @@ import type { Notice } from '../alerts/alert.ts';
 import { messageOf, OutsideError, PutOffError, RancherError, UnknownAccountError, UsageError } from '../errors.ts';
 import type { ClusterRecord, FleetRecord, Trouble } from '../store/records.ts';
 import { clip, command, timestamp } from '../text.ts';
-import { withNotice } from './ledger.ts';
+import { clusterOf, withNotice } from './ledger.ts';
 
 /** How long a passing fault may last before it is reported. */
 export const PATIENCE = 5 * 60_000;
@@ -42,7 +42,7 @@ export function troubleNotice(record: ClusterRecord, since: number, error: unkno
   return {
     kind: 'error',
     severity: 'warning',
-    title: `${record.identity?.name ?? record.id}: not protected`,
+    title: `${clusterOf(record).name}: not protected`,
     text: [
       `Since ${timestamp(since)} we cannot look after this cluster, and write nothing to it.${others}`,
       clip(messageOf(error), 2000),
@@ -55,7 +55,7 @@ export function troubleNotice(record: ClusterRecord, since: number, error: unkno
 }
 
 export function allClearNotice(record: ClusterRecord, news: string, message: string): Notice {
-  const title = `${record.identity?.name ?? record.id}: ${news}`;
+  const title = `${clusterOf(record).name}: ${news}`;
   return { kind: 'all-clear', severity: 'info', clears: 'warning', title, text: [`This is over: ${message}`] };
 }
 

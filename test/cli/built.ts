@@ -11,6 +11,7 @@ export function cleanEnvironment(home: string) {
   return {
     PATH: process.env.PATH,
     HOME: home,
+    // Without it, the Kubernetes client falls back to a service account or to localhost:8080.
     KUBECONFIG: join(home, 'no-kubeconfig'),
     NO_COLOR: '1',
     AWS_ACCESS_KEY_ID: 'testing',

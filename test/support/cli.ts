@@ -1,8 +1,8 @@
 /** Runs `drift-sync` as a process that can reach loopback only, and sees none of this machine's settings. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { join } from 'node:path';
 import { inject } from 'vitest';
+import { cleanEnvironment } from '../cli/built.ts';
 import { tempFolder } from './temp-folder.ts';
 
 export { tempFolder };
@@ -28,19 +28,7 @@ export async function startCli(args: string[], { env, cwd, input }: CliOptions =
   const home = tempFolder();
   const child = spawn(process.execPath, ['--no-deprecation', inject('cliBundle'), ...args], {
     cwd: cwd ?? home,
-    env: {
-      PATH: process.env.PATH,
-      HOME: home,
-      // Without it, the Kubernetes client falls back to a service account or to localhost:8080.
-      KUBECONFIG: join(home, 'no-kubeconfig'),
-      NO_COLOR: '1',
-      AWS_ACCESS_KEY_ID: 'testing',
-      AWS_SECRET_ACCESS_KEY: 'testing',
-      AWS_REGION: 'us-west-2',
-      AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
-      AWS_EC2_METADATA_DISABLED: 'true',
-      ...env,
-    },
+    env: { ...cleanEnvironment(home), ...env },
   });
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));

@@ -1,8 +1,8 @@
 import { messageOf, UsageError } from '../../errors.ts';
-import { accountOf } from '../../plan/arn.ts';
 import { editFleet } from '../../service/fleet-alerts.ts';
 import type { Voice } from '../../service/fleet-notices.ts';
 import { ALL_CLUSTERS, type FleetRecord, type Pause } from '../../store/records.ts';
+import { clusterOf } from '../../sync/ledger.ts';
 import type { Ports } from '../../sync/ports.ts';
 import { plain, timestamp } from '../../text.ts';
 import { openStoredTarget } from '../target/any.ts';
@@ -36,9 +36,7 @@ async function open(
   const { ports } = target;
   const by = await who(target);
   if (cluster === undefined) return { ports, by, scope: undefined };
-  const { id, identity } = findCluster(await ports.store.clusters(), cluster);
-  const place = { account: accountOf(identity?.arn), region: identity?.region };
-  return { ports, by, scope: { id, name: identity?.name ?? id, ...place } };
+  return { ports, by, scope: clusterOf(findCluster(await ports.store.clusters(), cluster)) };
 }
 
 /** The edit stands even if its alert cannot be sent now: that stays in the record for the next sweep. */
