@@ -13,21 +13,11 @@ rules:
     resources: [settings]
     resourceNames: [server-version]
     verbs: [get]
-  # Lets `drift-sync doctor` see whether the admission guard is in force.
-  - apiGroups: [admissionregistration.k8s.io]
-    resources:
-      - validatingadmissionpolicies
-      - validatingadmissionpolicybindings
-      - mutatingadmissionpolicies
-      - mutatingadmissionpolicybindings
-    resourceNames: [drift-sync-guard]
-    verbs: [get]
-  # For `method: gate`: a patch, always empty and a dry run, shows whether the fence holds for a cluster.
-  # RBAC has no verb for a dry run alone. Without the gate, this rule and the next can go.
+  # To probe the gate with dry runs, and to set the annotation by which a cluster opts out of it.
   - apiGroups: [eks.cattle.io]
     resources: [eksclusterconfigs]
     verbs: [get, patch]
-  # For `method: gate`: shows whether its admission policies are installed, and when they change.
+  # Shows whether the gate's admission policies are installed, and when they change.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     resourceNames: [drift-sync-gate, drift-sync-gate-saves]

@@ -77,7 +77,7 @@ export function bundle(entry: string, outdir: string): Promise<Metafile> {
 
 /** Writes the command's `main.js`. Each subcommand and each client is a chunk that is loaded on demand. */
 export function bundleCommand(outdir: string): Promise<Metafile> {
-  return write({ ...PROGRAM, entryPoints: ['lib/cli/main.ts'], outdir }, inAscii);
+  return write({ ...PROGRAM, entryPoints: ['lib/cli/main.ts'], loader: { '.yaml': 'text' }, outdir }, inAscii);
 }
 
 /** Writes one of the package's exports. It is readable, and has no CommonJS in it, so that users can bundle it again. */

@@ -2,7 +2,6 @@
 import { SEVERITIES, worstOf } from '../model/harm.ts';
 import type { Outcome } from '../model/memory.ts';
 import { harmOfFinding, severityOf, type Finding } from '../plan/notify/findings.ts';
-import { RELEASE_WARNING } from '../policy/starter.ts';
 import { command, count } from '../text.ts';
 import { published, type Alert, type AlertFinding, type NextStep } from './alert.ts';
 import { worstFirst, type Followed, type PastFinding } from './incidents.ts';
@@ -84,7 +83,6 @@ export function driftAlert(followed: Omit<Followed, 'incidents'>, sender: Sender
     cluster,
     text: [
       ...(omitted > 0 ? [`${count(omitted, 'more finding')} can be found in the history.`] : []),
-      ...(raised.some(({ action }) => action === 'release') ? [RELEASE_WARNING] : []),
       ...accepting.map((step) => `${step.text}: ${step.command}`),
     ],
     findings: shown(ranked),

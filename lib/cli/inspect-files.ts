@@ -3,8 +3,8 @@ import { UsageError } from '../errors.ts';
 import { readInputFile } from '../input/read-file.ts';
 import { readSavedFiles, type SavedCluster } from '../input/saved-files.ts';
 import { chosen, listed, severalAtOnce, type Listed, type LiveQuestion } from '../operations/inspect.ts';
-import { notReady, plan } from '../plan/plan.ts';
-import { isGated } from '../policy/gate.ts';
+import { factsOf, notReady, plan } from '../plan/plan.ts';
+import { clusterMethod } from '../policy/gate.ts';
 import type { Policy } from '../policy/types.ts';
 import type { Inspected } from '../report/check.ts';
 
@@ -27,7 +27,8 @@ export async function inspectFiles(
     if (!aws) return notReady(cluster) ? { ...known, skipped: notReady(cluster) } : { ...known, error: problem };
     try {
       const planned = plan({ cluster, aws, policy, rancherVersion, now: Date.now() });
-      const gate = isGated(policy, cluster) || cluster.stamp !== undefined ? [NO_FENCE] : [];
+      const gate =
+        clusterMethod(policy, factsOf(cluster, aws)) === 'gate' || cluster.stamp !== undefined ? [NO_FENCE] : [];
       return {
         ...known,
         assumptions: [...assumptions, ...gate],

@@ -68,6 +68,6 @@ export function forPeople(
   if (turns.some(({ arrival }) => arrival === 'late')) return alert.harm === 'info' ? 'no' : 'superseded';
   if (alert.kind === 'all-clear') return clears ? 'now' : 'no';
   // A digest has no room for a line that someone is to paste before the next apply.
-  const idle = alert.outcome === 'protected' && !alert.findings.some(({ hcl }) => hcl);
+  const idle = alert.outcome === 'protected' && alert.harm === 'info' && !alert.findings.some(({ hcl }) => hcl);
   return alert.kind === 'drift' && idle && !clears ? 'digest' : 'now';
 }

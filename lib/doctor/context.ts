@@ -1,6 +1,5 @@
 import { messageOf } from '../errors.ts';
 import type { RancherCluster } from '../model/types.ts';
-import type { RancherClient } from '../rancher/client.ts';
 import { parseCluster } from '../rancher/cluster.ts';
 import { eksClusters, listedCluster, duplicateImportsAmong, type ListedCluster } from '../service/survey.ts';
 import type { Settings } from '../settings.ts';
@@ -8,7 +7,7 @@ import type { Ports } from '../sync/ports.ts';
 
 /** What the doctor examines. */
 export interface DoctorContext {
-  ports: Ports & { rancher: RancherClient };
+  ports: Ports;
   /** Undefined when there is no stack. */
   settings?: Settings;
   /** There is a stack or a state file. */

@@ -53,7 +53,7 @@ export async function examine(context: DoctorContext, { repair = false, testAler
       serviceChecks(context),
       stackChecks(context, listing?.clusters.map(({ region }) => region) ?? []),
       checkPrincipals(context.settings),
-      guardChecks(context, listing),
+      guardChecks(context),
       gateChecks(context, listing),
       importChecks(listing),
       testAlert && context.settings ? tryTargets(context.settings) : [],

@@ -1,22 +1,30 @@
 /** Which clusters are behind the gate. The API server is asked, so this holds with the service down too. */
 import pLimit from 'p-limit';
 import { quote } from 'shlex';
+import { methodFor, subjectInRancher } from '../gate/choice.ts';
 import type { Standing } from '../gate/context.ts';
+import { keysToHandBack } from '../gate/hand-back.ts';
 import { standingOf } from '../gate/standing.ts';
+import { clearedSoFar } from '../gate/take.ts';
 import { removeGateCommand } from '../guard/gate.ts';
-import { enforcesAnything } from '../model/fields.ts';
-import { ENFORCED_KEYS, type Fence, type GateState } from '../model/gate.ts';
+import {
+  hasSettings,
+  rested,
+  type Fence,
+  type FenceFault,
+  type GateState,
+  type InstalledFence,
+} from '../model/gate.ts';
 import { FIELD_MANAGER } from '../model/managed-fields.ts';
-import type { RancherCluster } from '../model/types.ts';
-import { notReady } from '../plan/plan.ts';
-import { isGated, usesGate } from '../policy/gate.ts';
+import type { EksConfig, RancherCluster } from '../model/types.ts';
+import { requiresGate, usesGate } from '../policy/gate.ts';
 import type { Policy } from '../policy/types.ts';
+import type { ClusterRecord } from '../store/records.ts';
 import { retrying } from '../sync/retry.ts';
 import { beginRound } from '../sync/round.ts';
 import { command, count } from '../text.ts';
 import { attempt, failed, passed, unchecked, warning, type Check } from './check.ts';
 import { nameOf, NO_LISTING, type DoctorContext, type Listing } from './context.ts';
-import { GUARD_RIGHTS } from './guards.ts';
 
 const AT_ONCE = 8;
 
@@ -25,23 +33,23 @@ interface Probed {
   fence: Fence;
 }
 
-/** Undefined if nothing speaks of a gate: not the policy, nor the API server, nor a stamp. */
+const RIGHTS = 'Apply the current manifests/global-role.yaml or manifests/rbac.yaml, which let us read it.';
+
+/** Those that the fence holds for, or held for. Imports that are not provisioned yet are fenced too. */
 async function probeAll(
   { ports: { rancher, clock } }: DoctorContext,
   clusters: RancherCluster[],
   policy: Policy,
-): Promise<{ installed: boolean; unseen: boolean; probed: Probed[] } | undefined> {
-  const { mark, fault } = await retrying(clock, () => rancher.installedFence());
-  const installed = mark !== undefined;
-  const concerned = clusters.filter((one) => installed || one.stamp !== undefined || isGated(policy, one));
-  if (!installed && concerned.length === 0 && !usesGate(policy)) return undefined;
+): Promise<InstalledFence & { probed: Probed[] }> {
+  const installed = await retrying(clock, () => rancher.installedFence());
+  const isConcerned = ({ config, stamp, deleting }: RancherCluster): boolean =>
+    !deleting && ((installed.mark !== undefined && !!config.imported) || stamp !== undefined || requiresGate(policy));
   const probe = async (cluster: RancherCluster): Promise<Probed> => ({
     cluster,
     fence: await retrying(clock, () => rancher.probeFence(cluster.id)),
   });
   const limit = pLimit(AT_ONCE);
-  const probed = await Promise.all(concerned.filter((one) => !notReady(one)).map((one) => limit(probe, one)));
-  return { installed, unseen: fault === 'rights', probed };
+  return { ...installed, probed: await Promise.all(clusters.filter(isConcerned).map((one) => limit(probe, one))) };
 }
 
 function stateChecks(standings: (Standing & { name: string })[], reach: string, flags: string[]): Check[] {
@@ -51,7 +59,7 @@ function stateChecks(standings: (Standing & { name: string })[], reach: string, 
   const unmet = [...causes].map((cause) =>
     failed(
       'gate-missing',
-      `The policy asks for the gate, but ${cause}.`,
+      `These are to be gated, but ${cause}.`,
       'Mend that, or give these clusters `method: mirror`.',
       standings.filter(({ missing }) => missing === cause).map(({ name }) => name),
     ),
@@ -69,47 +77,86 @@ function stateChecks(standings: (Standing & { name: string })[], reach: string, 
     leaving.length > 0 &&
       warning(
         'gate-leaving',
-        'The policy does not gate these, but the admission policies still do, so each edit in Rancher is only proposed.',
-        `Apply what \`drift-sync guard gate --policy FILE\` prints now. If no cluster is to stay gated: ${command('doctor', '--leaving', ...flags)}`,
+        'These are to be mirrored, but are still behind the gate, so no edit in Rancher is applied.',
+        `The service lets each out once it is idle, with no pause or dry run: ${command('status', ...flags)}`,
         leaving,
       ),
   ].filter((check) => check !== false);
-  return checks.length > 0 ? checks : [unchecked('gate', 'No provisioned cluster is selected for the gate.')];
+  return checks.length > 0 ? checks : [passed('gate', 'It is installed, and the policy gates none of these clusters.')];
 }
 
 const REACH = {
-  none: 'Each edit in Rancher is proposed, as the service may not write to EKS.',
+  none: 'No edit in Rancher is applied, as the service may not write to EKS.',
   settings: 'The service may apply edits, but none that replaces nodes.',
   rolls: 'The service may apply edits, also those that replace nodes.',
 };
+
+function toInstall(policy: Policy, fault: FenceFault | undefined): string {
+  if (fault === 'kubernetes')
+    return "The gate needs Kubernetes 1.30 or later in Rancher's management cluster. Until then, see `drift-sync guard iam`.";
+  const apply = "apply manifests/gate.yaml to Rancher's management cluster";
+  return usesGate(policy)
+    ? `To gate them, ${apply}.`
+    : `To gate them, remove \`method: mirror\` from the policy, and ${apply}.`;
+}
 
 async function checkGate(context: DoctorContext, listing: Listing | undefined): Promise<Check[]> {
   const { ports, hasPolicy, remembers } = context;
   const { policy, fleet } = await beginRound(ports);
   if (!listing) return usesGate(policy) ? [unchecked('gate', NO_LISTING)] : [];
-  const found = await probeAll(context, listing.clusters, policy);
-  if (!found) return [];
+  const imports = listing.clusters.filter(({ config }) => config.imported);
+  if (imports.length === 0 && !requiresGate(policy)) return [];
+  const { mark, fault, probed } = await probeAll(context, listing.clusters, policy);
+  if (fault === 'rights' && probed.length === 0)
+    return [unchecked('gate', 'We may not read its admission policies.', RIGHTS)];
+  const mirrored = warning(
+    'gate',
+    'Imported clusters are only mirrored.',
+    toInstall(policy, fault),
+    imports.map(nameOf),
+  );
+  if (mark === undefined && probed.length === 0) return [mirrored];
   if (!hasPolicy) {
-    const items = found.probed.filter(({ fence }) => fence.covers).map(({ cluster }) => nameOf(cluster));
-    const text = `The fence selects ${count(items.length, 'cluster')}, and no policy was given to compare that with.`;
+    const items = probed.filter(({ fence }) => fence.covers && fence.resting).map(({ cluster }) => nameOf(cluster));
+    const text = `The fence holds for ${count(items.length, 'cluster')}, and no policy was given to compare that with.`;
     return [{ ...unchecked('gate', text, 'Add --policy FILE.'), items }];
   }
-  const rancherVersion = await ports.rancher.serverVersion();
-  const standings = found.probed.map(({ cluster, fence }) => ({
-    ...standingOf({ cluster, policy, fence, gate: undefined, rancherVersion }),
-    name: nameOf(cluster),
-  }));
+  const [rancherVersion, records] = await Promise.all([ports.rancher.serverVersion(), ports.store.clusters()]);
+  const arns = new Map(records.map(({ id, identity }) => [id, identity?.arn]));
+  const standings = probed.map(({ cluster, fence }) => {
+    const method = methodFor(policy, subjectInRancher(cluster, arns.get(cluster.id)), fleet.applyEdits);
+    // A cluster with a stamp was gated, so a missing fence is a fault.
+    const expected = method === 'auto' && cluster.stamp !== undefined ? 'gate' : method;
+    return { ...standingOf({ cluster, fence, gate: undefined, rancherVersion }, expected), name: nameOf(cluster) };
+  });
+  if (fault && !standings.some(({ state }) => state)) return [mirrored];
   return stateChecks(standings, remembers ? ` ${REACH[fleet.applyEdits ?? 'none']}` : '', ports.flags);
 }
 
-/** There are none if the gate is not in use. */
+/** There are none if no cluster could be gated. */
 export function gateChecks(context: DoctorContext, listing: Listing | undefined): Promise<Check[]> {
   return attempt('gate', 'Run the command again.', () => checkGate(context, listing));
 }
 
-function clearSaveCommand(id: string): string {
-  const patch = { spec: { eksConfig: Object.fromEntries(ENFORCED_KEYS.map((key) => [key, null])) } };
-  return `kubectl patch clusters.management.cattle.io ${quote(id)} --field-manager ${FIELD_MANAGER} --type merge -p '${JSON.stringify(patch)}'`;
+function clearSaveCommand({ id, config }: RancherCluster): string {
+  const keys = Object.entries(rested(config)).filter(([key, value]) => value !== config[key as keyof EksConfig]);
+  const patch = { spec: { eksConfig: Object.fromEntries(keys) } };
+  return `kubectl patch clusters.management.cattle.io ${quote(id)} --field-manager ${FIELD_MANAGER} --type merge -p ${quote(JSON.stringify(patch))}`;
+}
+
+function providerChecks(clusters: RancherCluster[], records: ClusterRecord[]): Check[] {
+  const gates = new Map(records.map(({ identity, gate }) => [identity?.uid, gate]));
+  const frozen = clusters.filter(
+    (cluster) =>
+      cluster.stamp !== undefined &&
+      keysToHandBack(cluster, clearedSoFar({ cluster, gate: gates.get(cluster.uid) })).length > 0,
+  );
+  if (frozen.length === 0) return [];
+  const text =
+    "The rancher2 provider's state may hold old values for these. Without the gate, its next apply would send them, and Rancher would delete any newer node group.";
+  const fix =
+    "Give the policy `method: mirror`, and let the service write AWS's values into each spec. With no service, import each rancher2_cluster resource again.";
+  return [failed('gate-provider', text, fix, frozen.map(nameOf))];
 }
 
 /** For `doctor --leaving`, in the order of the steps. */
@@ -117,14 +164,15 @@ export async function leavingGate(
   context: DoctorContext,
   clusters: RancherCluster[],
   policy: Policy,
+  records: ClusterRecord[],
 ): Promise<Check[]> {
   const found = await probeAll(context, clusters, policy);
-  if (!found) return [];
-  if (found.unseen || found.probed.some(({ fence }) => fence.fault === 'rights'))
-    return [unchecked('gate', 'We may not read or probe its admission policies, so a save may wait.', GUARD_RIGHTS)];
-  if (!found.installed) return [passed('gate', 'Its admission policies are not installed.')];
+  if (found.fault === 'rights' || found.probed.some(({ fence }) => fence.fault === 'rights'))
+    return [unchecked('gate', 'We may not read or probe its admission policies, so a save may wait.', RIGHTS)];
+  const provider = providerChecks(clusters, records);
+  if (found.mark === undefined) return [...provider, passed('gate', 'Its admission policies are not installed.')];
   const fenced = found.probed.filter(({ fence }) => fence.covers && fence.resting).map(({ cluster }) => cluster);
-  const waiting = fenced.filter(({ config }) => enforcesAnything(config));
+  const waiting = fenced.filter(({ config }) => hasSettings(config));
   const saves =
     waiting.length === 0
       ? passed('gate-saves', 'No save waits.')
@@ -132,14 +180,14 @@ export async function leavingGate(
           'gate-saves',
           "A save waits in each of these. Without the admission policies, Rancher's operator would carry it out, old values and all.",
           'Let the service take it, which a pause or a dry run prevents. Or discard it, with its edits, by the command beside it.',
-          waiting.map((cluster) => `${nameOf(cluster)}: ${clearSaveCommand(cluster.id)}`),
+          waiting.map((cluster) => `${nameOf(cluster)}: ${clearSaveCommand(cluster)}`),
         );
   const policies = warning(
     'gate',
     'Its admission policies stay, and with no service a save in Rancher would wait for ever. ' +
-      'Without them, the next save makes Rancher enforce every field again.',
+      'Without them, the next save makes Rancher enforce every field again, and the rancher2 provider can empty settings.',
     `While no save waits, and before you stop the service, remove them: ${removeGateCommand()}`,
     fenced.map(nameOf),
   );
-  return [saves, policies];
+  return [saves, ...provider, policies];
 }

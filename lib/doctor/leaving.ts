@@ -1,17 +1,14 @@
 /** What removing the service would leave behind, and the steps to take first. */
-import pLimit from 'p-limit';
-import { ADMISSION_GUARD_NAME } from '../guard/admission.ts';
-import { admissionGuardInForce } from '../guard/in-force.ts';
 import { beginRound } from '../sync/round.ts';
 import { command } from '../text.ts';
 import { attempt, passed, unchecked, warning, type Check } from './check.ts';
 import { leavingGate } from './gate.ts';
-import { GUARD_RIGHTS, UNSEEN_IAM_GUARD } from './guards.ts';
-import { blanksOf, pendingOf, releasedOf } from './leftovers.ts';
+import { UNSEEN_IAM_GUARD } from './guards.ts';
+import { blanksOf, pendingOf } from './leftovers.ts';
 import { listClusters, nameOf, NO_MEMORY, type DoctorContext } from './context.ts';
 
 async function inClusters(context: DoctorContext): Promise<Check[]> {
-  const { ports, remembers, progress } = context;
+  const { ports, remembers } = context;
   const { store, flags } = ports;
   const [{ clusters }, records, { policy }] = await Promise.all([
     listClusters(context),
@@ -21,15 +18,11 @@ async function inClusters(context: DoctorContext): Promise<Check[]> {
   // What such a cluster would leave behind is unknown, and must not be reported as nothing.
   for (const { damage } of records) if (damage) throw damage;
   const byUid = new Map(records.map((record) => [record.identity?.uid, record]));
-  progress('Reading the history');
-  const limit = pLimit(8);
-  const histories = await Promise.all(clusters.map(({ id }) => limit(() => store.history(id))));
-  const found = clusters.map((cluster, index) => {
+  const found = clusters.map((cluster) => {
     const record = byUid.get(cluster.uid);
-    const released = releasedOf(cluster, record, histories[index] ?? [], policy);
-    return { cluster, blanks: blanksOf(cluster, record), released, pending: pendingOf(record) };
+    return { cluster, blanks: blanksOf(cluster, record), pending: pendingOf(record) };
   });
-  const left = (name: 'blanks' | 'released' | 'pending', text: string, fix: string): Check => {
+  const left = (name: 'blanks' | 'pending', text: string, fix: string): Check => {
     const items = found.flatMap((one) => one[name].map((item) => `${nameOf(one.cluster)}: ${item}`));
     if (items.length > 0) return warning(name, text, fix, items);
     return remembers ? passed(name, 'There are none.') : unchecked(name, NO_MEMORY);
@@ -42,26 +35,12 @@ async function inClusters(context: DoctorContext): Promise<Check[]> {
       `Rancher's refresher fills them in within 5 minutes of a cluster coming to rest. To wait for the rest: ${run('wait', 'CLUSTER')}`,
     ),
     left(
-      'released',
-      'These fields stay null, so Rancher only shows them, until the next save in its UI.',
-      'Leave them, or save the cluster in the UI to hand them back. Re-import any rancher2_cluster Terraform resource first.',
-    ),
-    left(
       'pending',
       'These rollbacks, edits and decisions would be forgotten, and what runs in AWS would stay.',
       `Settle each with --keep aws or --keep rancher: ${run('resolve', 'CLUSTER', '--keep', 'aws')}`,
     ),
-    ...(await attempt('gate', 'Run the command again.', () => leavingGate(context, clusters, policy))),
+    ...(await attempt('gate', 'Run the command again.', () => leavingGate(context, clusters, policy, records))),
   ];
-}
-
-async function admissionGuard({ ports }: DoctorContext): Promise<Check> {
-  const mode = await admissionGuardInForce(ports.rancher.getObject);
-  if (!mode) return passed('admission-guard', 'It is not installed.');
-  const removals = ['validating', ...(mode === 'mutate' ? ['mutating'] : [])].map(
-    (kind) => `kubectl delete ${kind}admissionpolicybinding,${kind}admissionpolicy ${ADMISSION_GUARD_NAME}`,
-  );
-  return warning('admission-guard', 'It stays, and works without us.', `To remove it: ${removals.join(' && ')}`);
 }
 
 function iamGuard({ settings }: DoctorContext): Check {
@@ -84,6 +63,5 @@ function storedData({ settings }: DoctorContext): Check[] {
 
 export async function leaving(context: DoctorContext): Promise<Check[]> {
   const clusters = await inClusters(context);
-  const admission = await attempt('admission-guard', GUARD_RIGHTS, () => admissionGuard(context));
-  return [...clusters, ...admission, iamGuard(context), ...storedData(context)];
+  return [...clusters, iamGuard(context), ...storedData(context)];
 }

@@ -1,14 +1,10 @@
 /** What removing the service would leave behind in one cluster. Pure. */
-import { accountOf } from '../model/arn.ts';
-import { FIELD_NAMES, FIELDS, fieldId, propertyOf, topLevelOf } from '../model/fields.ts';
+import { FIELD_NAMES, FIELDS, fieldId, propertyOf } from '../model/fields.ts';
 import type { Edit } from '../model/gate.ts';
 import { showValue } from '../model/harm.ts';
 import { lastSpecOf } from '../model/timeline.ts';
 import type { RancherCluster } from '../model/types.ts';
-import { releases } from '../plan/decide/release.ts';
-import { rulingsFor } from '../policy/resolve.ts';
-import type { Policy } from '../policy/types.ts';
-import type { ClusterRecord, HistoryEntry } from '../store/records.ts';
+import type { ClusterRecord } from '../store/records.ts';
 
 /** A desired size is blanked without a note, as Rancher's refresher fills it in again. */
 export function blanksOf({ config }: RancherCluster, record: ClusterRecord | undefined): string[] {
@@ -21,30 +17,6 @@ export function blanksOf({ config }: RancherCluster, record: ClusterRecord | und
       .filter((ref) => ref.field === 'nodeGroups.desiredSize' || noted.includes(fieldId(ref))),
   );
   return empty.map(fieldId);
-}
-
-/** Null fields that the policy keeps released, or that we released under an earlier one. */
-export function releasedOf(
-  cluster: RancherCluster,
-  record: ClusterRecord | undefined,
-  history: HistoryEntry[],
-  policy: Policy,
-): string[] {
-  const facts = {
-    ...cluster,
-    account: accountOf(record?.identity?.arn) ?? '',
-    tags: record?.memory?.aws.tags ?? {},
-  };
-  const rulings = rulingsFor(policy, facts);
-  const units = history
-    .filter(({ action, withheld, uid }) => action === 'release' && !withheld && uid === cluster.uid)
-    .flatMap(({ field }) => (field === 'gate' ? [] : field === 'nodeGroups' ? 'nodeGroups.exists' : field));
-  return FIELD_NAMES.filter((field) => {
-    const { release, endpoint } = FIELDS[field];
-    if (!release || (cluster.config as Record<string, unknown>)[topLevelOf(field)] != null) return false;
-    const ruling = rulings({ field, nodeGroup: field === 'nodeGroups.exists' ? '' : undefined });
-    return releases(ruling) || units.some((unit) => unit === field || (endpoint && FIELDS[unit].endpoint));
-  }).map(topLevelOf);
 }
 
 function editText(edit: Edit): string {

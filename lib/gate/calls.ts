@@ -47,6 +47,10 @@ function kindOf({ field }: FieldRef): Kind | null {
   return (KINDS as Partial<Record<Field, Kind | null>>)[field] ?? null;
 }
 
+export function hasCall(ref: FieldRef): boolean {
+  return kindOf(ref) !== null;
+}
+
 /** A tag's call begins no update, and so waits for none. */
 export function isUpdate(ref: FieldRef): boolean {
   return kindOf(ref) !== 'tags';
@@ -68,12 +72,14 @@ export function whyNever({ value, from, ...ref }: Target, aws: AwsState, cluster
   if (ref.field === 'ebsCSIDriver') return 'we never create or delete an add-on';
   if (!kindOf(ref)) return 'it needs a new version of the launch template, and we create none';
   if (isReservedKey(ref.key)) return RESERVED_KEY;
+  const group = aws.nodegroups.find(({ nodegroupName }) => nodegroupName === ref.nodeGroup);
+  if (ref.field === 'nodeGroups.version' && group?.amiType === 'CUSTOM')
+    return 'the group runs a custom image, whose version comes with its launch template';
   if (ref.field === 'kubernetesVersion' || ref.field === 'nodeGroups.version') {
     if (Number.isNaN(minorOf(value))) return 'it is not a Kubernetes version';
     return minorOf(value) < minorOf(from) ? 'we never lower a Kubernetes version' : undefined;
   }
   if (ref.field !== 'nodeGroups.launchTemplate') return undefined;
-  const group = aws.nodegroups.find(({ nodegroupName }) => nodegroupName === ref.nodeGroup);
   if (group && isOnManagedTemplate(group, cluster)) return "the group runs Rancher's own launch template";
   if (splitTemplate(value).id !== splitTemplate(from).id) return 'a node group cannot move to another launch template';
   return splitTemplate(value).version ? undefined : 'it names no version of the launch template';
@@ -133,10 +139,10 @@ function writeFor(targets: [Target, ...Target[]], { cluster, nodegroups }: AwsSt
     case 'roll': {
       const { id, version } = splitTemplate(valueOf('nodeGroups.launchTemplate'));
       const launchTemplate = id ? { id, version: String(version) } : undefined;
-      return {
-        op: 'UpdateNodegroupVersion',
-        input: { ...group, launchTemplate, version: valueOf('nodeGroups.version') },
-      };
+      // With no version, EKS would also upgrade the group to the cluster's. A custom image takes none.
+      const now = nodegroups.find((one) => one.nodegroupName === first.nodeGroup);
+      const kubernetes = valueOf('nodeGroups.version') ?? (now?.amiType === 'CUSTOM' ? undefined : now?.version);
+      return { op: 'UpdateNodegroupVersion', input: { ...group, launchTemplate, version: kubernetes } };
     }
     default: {
       const resourceArn = nodegroups.find((one) => one.nodegroupName === first.nodeGroup)?.nodegroupArn ?? cluster.arn;

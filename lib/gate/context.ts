@@ -32,6 +32,8 @@ export interface GateOutcome extends Pick<Standing, 'state' | 'closed'> {
   calls: GateCall[];
   /** The calls are for a person's command to make, as the service may not. */
   byPerson: boolean;
+  /** To set on the EKSClusterConfig, after the patch. */
+  optOut?: boolean;
   /** The next look is due in seconds. */
   soon: boolean;
 }

@@ -9,7 +9,7 @@ import { errorOf, hasFailed, isRoll } from '../model/updates.ts';
 import { isMoving, type FieldComparison } from '../plan/compare/compare.ts';
 import { isAllowed, isUpdate, targetOf, unitOf, whyNever } from './calls.ts';
 import { comparisonOf, type Ending, type GateContext } from './context.ts';
-import { alike } from './parts.ts';
+import { alike, existenceOf } from './parts.ts';
 import { dueOf, followPutBack } from './put-backs.ts';
 
 /** How long a call may take to show in AWS. A person's command has that long to make it and to report back. */
@@ -81,11 +81,20 @@ function whyHold(edit: Edit, compared: FieldComparison, context: GateContext): s
 
 export function advance(before: Edit, context: GateContext): Edit | Ending {
   const compared = comparisonOf(before, context);
-  if (!compared)
-    return { edit: before, how: 'dropped', reason: 'The node group is gone, or has no such setting in AWS.' };
+  if (!compared) {
+    const exists = comparisonOf(existenceOf(before), context)?.aws === true;
+    const reason = exists
+      ? 'EKS cannot change this setting of an existing node group. To change it, replace the group in AWS.'
+      : 'The node group is gone.';
+    return { edit: before, how: 'dropped', reason };
+  }
   const called = before.sent ? afterCall(before, compared, context) : before;
   if ('how' in called || called.sent) return called;
   if (isInAws(called, compared)) return { edit: called, how: 'needless', reason: 'AWS has this value.' };
+  if (called.unsure) {
+    const reason = 'AWS was already moving to this value, but does not have it now. If it was meant, save it again.';
+    return isMoving(compared) ? called : { edit: called, how: 'dropped', reason };
+  }
   if (called.held) {
     const expired = context.now - called.since > TIMES.dispute;
     return expired ? { edit: called, how: 'dropped', reason: 'Nobody decided within 7 days.' } : called;
@@ -106,7 +115,7 @@ export function withUnitsHeld(edits: Edit[], context: GateContext): Edit[] {
     unitOf(one) === unitOf(other) &&
     (one.since === context.now || (one.origin === 'put-back' && other.origin === 'put-back'));
   return edits.map((edit) =>
-    !edit.held && !edit.sent && edits.some((one) => holds(one, edit))
+    !edit.held && !edit.sent && !edit.unsure && edits.some((one) => holds(one, edit))
       ? held(edit, 'it goes together with another value that is held', context)
       : edit,
   );
@@ -115,5 +124,5 @@ export function withUnitsHeld(edits: Edit[], context: GateContext): Edit[] {
 /** Its call may be made now. */
 export function isReady(edit: Edit, context: GateContext): boolean {
   const due = dueOf(edit, context) ?? Infinity;
-  return !edit.held && !edit.sent && !context.withheld && context.now >= due && isFree(edit, context);
+  return !edit.held && !edit.sent && !edit.unsure && !context.withheld && context.now >= due && isFree(edit, context);
 }

@@ -1,7 +1,7 @@
 /** Edits as people read them. */
-import { FIELDS, fieldRef, type FieldRef } from '../model/fields.ts';
+import { fieldId, FIELDS, fieldRef, type FieldRef } from '../model/fields.ts';
 import type { Edit } from '../model/gate.ts';
-import { harmOf } from '../model/harm.ts';
+import { harmOf, showValue } from '../model/harm.ts';
 import { hclFor } from '../model/hcl.ts';
 import { read, sideOf, type Value } from '../model/values.ts';
 import { shownInAws } from '../plan/compare/compare.ts';
@@ -13,7 +13,9 @@ import { MAY_NOT } from './edits.ts';
 import { isResourceBusy } from './orders.ts';
 import { alike } from './parts.ts';
 import { dueOf } from './put-backs.ts';
-import type { Carried } from './save.ts';
+import type { Carried, Save } from './save.ts';
+import type { Quirk } from './form-quirks.ts';
+import { gateFinding } from './standing.ts';
 
 const CAUSES = { save: 'edit', 'put-back': 'changed-in-aws', order: 'ordered' } as const;
 const ORIGINS = { save: 'Saved in Rancher', 'put-back': 'Changed in AWS', order: 'Ordered by a person' } as const;
@@ -25,15 +27,16 @@ function baseOf(ref: FieldRef, value: Value, context: GateContext): Base {
   const { source, rule } = context.rulings(ref);
   const compared = comparisonOf(ref, context);
   const waiting = context.withheld ? read(sideOf(context.cluster.config), ref) : undefined;
+  const inAws = compared ? compared.aws : (read(sideOf(context.usual.memory.aws), ref) ?? null);
   const updating = isResourceBusy(ref, context) || undefined;
   return {
     ...fieldRef(ref),
     gated: true,
     source,
     rule,
-    aws: compared?.aws ?? null,
+    aws: inAws,
     rancher: value,
-    present: { aws: compared ? shownInAws(compared, context.aws) : null, rancher: waiting ?? null, updating },
+    present: { aws: compared ? shownInAws(compared, context.aws) : inAws, rancher: waiting ?? null, updating },
     readOnly: context.withheld,
     drift: false,
     risk: 'info',
@@ -87,6 +90,7 @@ export function standingFinding(edit: Edit, context: GateContext): Finding {
     const reason = edit.origin === 'put-back' ? 'Changed in AWS, and its grace has ended.' : `${origin}.`;
     return { ...base, action: 'apply', reason };
   }
+  if (edit.unsure) return { ...base, action: 'wait', reason: `${origin}. AWS is already moving to this value.` };
   // A running update is taking AWS there already.
   const harm = alike(aws, rancher) ? undefined : harmOf(edit, aws, rancher);
   const choice = { ...base, threat: harm?.words, undo: { value: rancher, expect: aws } };
@@ -127,21 +131,57 @@ export function endingFinding({ edit, how, reason: why }: Ending, context: GateC
     moved: { before: edit.from, after: edit.value },
     action: 'apply',
     outcome: 'protected',
+    harm: edit.origin === 'save' ? harmOf(edit, edit.from, edit.value).severity : undefined,
     reason,
     hcl: edit.origin === 'put-back' ? undefined : hclFor(edit, edit.value, true),
     undo: { value: edit.from, expect: edit.value },
   };
 }
 
+const QUIRKS: Record<Quirk, string> = {
+  'empty-entry':
+    "Rancher's form leaves out each entry with an empty value. If its removal was meant, remove it in AWS.",
+  'unlisted-key': "Rancher's form clears an SSH key that EC2 does not list. If that was meant, change it in AWS.",
+  'deleted-neighbour': "Rancher's form resets a group's settings when the group before it is deleted.",
+};
+
 /** Undefined if AWS has the value, or if it is only an autoscaler that has moved on. */
-export function carriedFinding({ value, certain, ...ref }: Carried, context: GateContext): Finding | undefined {
+export function carriedFinding({ value, certain, quirk, ...ref }: Carried, context: GateContext): Finding | undefined {
   const inAws = comparisonOf(ref, context)?.aws;
   if (inAws === undefined || alike(inAws, value)) return undefined;
   // A digest cannot show that user data differs only by the spaces that the form has trimmed.
   if (certain && (ref.field === 'nodeGroups.desiredSize' || FIELDS[ref.field].kind === 'secret')) return undefined;
-  const reason = certain
+  const stale = certain
     ? 'A save in Rancher carried the value that its form was opened with, which AWS no longer has.'
     : 'A save in Rancher carried a value that its form may have been opened with. If it was meant, save it again.';
+  const reason = quirk ? QUIRKS[quirk] : stale;
   const undo = { value, expect: inAws };
   return { ...baseOf(ref, value, context), cause: 'stale-save', action: 'drop', outcome: 'protected', reason, undo };
+}
+
+const MAX_DETAILS = 20;
+
+function dropped(reason: string, details: string[], context: GateContext): Finding[] {
+  const more = details.length > MAX_DETAILS ? [`and ${details.length - MAX_DETAILS} more`] : [];
+  const shown = [...details.slice(0, MAX_DETAILS), ...more];
+  return details.length > 0
+    ? [gateFinding(reason, context, { action: 'drop', outcome: 'protected', details: shown })]
+    : [];
+}
+
+/** One finding for all that the provider sent unasked, and one for all settings that cannot be changed. */
+export function droppedFindings({ unasked = [], fixed = [] }: Save, context: GateContext): Finding[] {
+  const differing = unasked.filter((one) => !alike(comparisonOf(one, context)?.aws ?? one.value, one.value));
+  return [
+    ...dropped(
+      'Dropped what the rancher2 provider sent unasked. These are empty values, defaults or old values from its state.',
+      differing.map((one) => `${fieldId(one)}: ${showValue(one, one.value)}`),
+      context,
+    ),
+    ...dropped(
+      'Dropped an edit that Rancher cannot apply. It sends these settings only when it creates a cluster or a node group, so change them in AWS.',
+      fixed,
+      context,
+    ),
+  ];
 }

@@ -1,16 +1,32 @@
-/** A cluster that is not behind the fence is mirrored as usual. This adds its way in, or tidies up after its way out. */
+/** A cluster that is not behind the fence is mirrored as usual. This adds its way in, and its way out. */
 import { enforcesAnything } from '../model/fields.ts';
-import { rested, STAMP_ANNOTATION, type Edit } from '../model/gate.ts';
-import type { PatchOperation } from '../model/types.ts';
+import { METHOD_ANNOTATION, rested, STAMP_ANNOTATION, type Edit, type GateAnnotations } from '../model/gate.ts';
+import type { EksConfig } from '../model/types.ts';
+import { withoutUserData } from '../model/values.ts';
 import type { Finding } from '../plan/notify/findings.ts';
-import { guarded, plan } from '../plan/plan.ts';
+import { guarded, type Plan } from '../plan/plan.ts';
+import { specPatch } from '../plan/write/patch.ts';
+import { refusalAnnotations, subjectOf } from './choice.ts';
 import { contextOf, type Ending, type GateContext, type Gated, type GateInput, type Standing } from './context.ts';
+import { handedBack, keysToHandBack } from './hand-back.ts';
 import { clusterItem, endingItem, journalOf } from './journal.ts';
-import { removal, restOperations } from './patch.ts';
+import { asSent } from './parts.ts';
+import { annotationOperations } from './patch.ts';
+import { withCleared } from './provider.ts';
 import { gateFinding, isCalm, stateFinding } from './standing.ts';
+import { clearedSoFar } from './take.ts';
 
 /** Lower than any that we give out, so a form that has it is held. */
-const ENROLMENT_STAMP = 0;
+const ENROLMENT_STAMP = '0';
+
+/** What the gate writes in this pass. */
+interface Step {
+  /** In place of the mirrored spec. */
+  config?: EksConfig;
+  /** Undefined leaves them as they are. */
+  annotations?: GateAnnotations;
+  optOut?: boolean;
+}
 
 function leftBehind(edit: Edit): Ending {
   const rest = edit.sent
@@ -21,47 +37,97 @@ function leftBehind(edit: Edit): Ending {
   return { edit, how: 'dropped', reason: `The cluster is no longer behind the gate. ${rest}` };
 }
 
-/** With a stamp, the second admission policy would refuse a save while the operator is at work on another. */
-function withoutStamp({ usual: { patch }, cluster, fence }: GateContext): PatchOperation[] {
-  if (cluster.stamp === undefined || (fence.covers && !enforcesAnything(cluster.config))) return patch;
-  return patch.length > 0 ? [...patch, removal(STAMP_ANNOTATION)] : guarded([removal(STAMP_ANNOTATION)], cluster);
+/** The fence is restored first, so that it closes as soon as Rancher has copied the nulls. */
+function stepIn(context: GateContext): Step {
+  const { cluster, aws, policy, fence, may, usual } = context;
+  const filled = enforcesAnything(cluster.config);
+  if (fence.optedOut) return isCalm(usual, context) ? { optOut: false } : {};
+  if (!filled) return {};
+  // With a stamp, the manifest would take an edit that the operator is at work on for a save that waits.
+  if (!isCalm(usual, context)) return { annotations: {} };
+  const refusals = refusalAnnotations(policy, subjectOf(cluster, aws), may);
+  return { config: rested(cluster.config), annotations: { [STAMP_ANNOTATION]: ENROLMENT_STAMP, ...refusals } };
 }
 
-export function planOutside(input: GateInput, standing: Standing): Gated {
+/** The Cluster is marked before the fence is lifted, so that no save from behind the gate reaches the operator. */
+function stepOut(context: GateContext, { closed }: Standing): Step {
+  const { cluster, fence, usual } = context;
+  const annotations = closed || fence.optedOut ? { [METHOD_ANNOTATION]: 'mirror' } : {};
+  const step = { annotations, optOut: closed || undefined };
+  if (cluster.stamp === undefined || enforcesAnything(cluster.config)) return step;
+  // The fence may well be there, unseen.
+  if (fence.fault === 'rights') return {};
+  const cleared = clearedSoFar(context);
+  if (keysToHandBack(cluster, cleared).length === 0) return step;
+  const config = isCalm(usual, context) && handedBack(context, cleared);
+  return config ? { ...step, config } : {};
+}
+
+function withStep(mirrored: Plan, { config, annotations }: Step, { cluster, now }: GateContext): Plan {
+  const marks = annotations ? annotationOperations(cluster, annotations) : [];
+  if (!config) {
+    const patch = mirrored.patch.length > 0 ? [...mirrored.patch, ...marks] : guarded(marks, cluster);
+    return marks.length > 0 ? { ...mirrored, patch } : mirrored;
+  }
+  const patch = guarded([...specPatch(cluster.config, config), ...marks], cluster);
+  // The next look must not take the values that we hand back for someone's save.
+  const own = enforcesAnything(config) && { at: now, wokeAt: now, rancher: withoutUserData(config) };
+  return { ...mirrored, patch, config, memory: { ...mirrored.memory, ...own } };
+}
+
+export function planOutside(input: GateInput, standing: Standing, mirrored: Plan): Gated {
   const { cluster, gate } = input;
   const { state, shared } = standing;
-  const mirrored = plan(input);
   const context = contextOf(input, mirrored, standing);
   const writable = !context.withheld && !mirrored.suspect && mirrored.refusals.length === 0;
-  const enrols = state === 'enrolling' && enforcesAnything(cluster.config) && writable && isCalm(mirrored, input);
+  const enrolling = state === 'enrolling';
+  const step = !writable ? {} : enrolling ? stepIn(context) : stepOut(context, standing);
+  const enrols = enrolling && !!step.config;
   // Rancher has yet to hand the nulls to its operator.
-  const settles = state === 'enrolling' && !enforcesAnything(cluster.config);
+  const settles = enrolling && !enforcesAnything(cluster.config);
+
   const entering: Finding = gateFinding('The cluster enters the gate.', context, { action: enrols ? 'rest' : 'leave' });
-  const stands = enrols || settles ? entering : stateFinding(standing, context);
+  const stands = enrols || settles ? entering : step.optOut ? undefined : stateFinding(standing, context);
+  const wasGated = !!gate?.forms && cluster.stamp !== undefined;
   const left =
-    gate && gateFinding('The cluster is not behind the gate.', context, { outcome: gate.forms && 'protected' });
+    gate &&
+    gateFinding('The cluster is not behind the gate.', context, { outcome: wasGated ? 'protected' : undefined });
   const whole = stands ?? left;
   const items = [
     ...(gate?.edits ?? []).map((edit) => endingItem(leftBehind(edit), context)),
-    ...(whole ? [clusterItem(whole, !!shared, context)] : []),
+    ...(whole && (stands || wasGated || Object.keys(gate?.told ?? {}).length > 0)
+      ? [clusterItem(whole, !!shared, context)]
+      : []),
   ];
   const { journal, told } = journalOf(mirrored.journal, items, gate?.told ?? {});
-  const mirroring = writable ? withoutStamp(context) : mirrored.patch;
+  if (step.config && !enrols) {
+    const reason =
+      "The spec gets AWS's values, so that the rancher2 provider does not send those from before the gate.";
+    journal.entries.push(gateFinding(reason, context, { action: 'mirror' }));
+  }
+
+  const cleared = clearedSoFar(input);
+  const remembers = state !== undefined || cluster.stamp !== undefined;
   return {
     plan: {
-      ...mirrored,
+      ...withStep(mirrored, step, context),
       findings: stands ? [...mirrored.findings, stands] : mirrored.findings,
       journal,
-      patch: enrols ? guarded(restOperations(cluster, ENROLMENT_STAMP), cluster) : mirroring,
-      config: enrols ? rested(cluster.config) : mirrored.config,
     },
     gate: {
-      state,
+      state: step.optOut ? undefined : state,
       closed: false,
-      memory: state && { edits: [], told },
+      optOut: step.optOut,
+      memory: remembers
+        ? {
+            edits: [],
+            told: stands ? told : {},
+            cleared: enrols ? withCleared(cleared, asSent(cluster.config)) : cleared,
+          }
+        : undefined,
       calls: [],
       byPerson: false,
-      soon: enrols || (settles && input.now - mirrored.memory.at < 60_000),
+      soon: enrols || step.optOut !== undefined || (settles && input.now - mirrored.memory.at < 60_000),
     },
   };
 }

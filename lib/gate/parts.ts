@@ -1,6 +1,6 @@
 /** Configs as Rancher's form sends them back, so that what the round trip alone changes is no edit. */
 import { CLUSTER_FIELDS, fieldRef, FIELDS, GROUP_FIELDS, fieldId, type Field, type FieldRef } from '../model/fields.ts';
-import { ENFORCED_KEYS } from '../model/gate.ts';
+import { IDENTITY_KEYS } from '../model/gate.ts';
 import type { EksConfig } from '../model/types.ts';
 import { rawValue, same, withoutUserData, type Side, type Value } from '../model/values.ts';
 
@@ -8,10 +8,10 @@ function trimmed(_key: string, value: unknown): unknown {
   return typeof value === 'string' ? value.trim() : value;
 }
 
-/** The enforced fields, with strings trimmed as Rancher trims them, and user data as a digest. */
+/** The settings, with strings trimmed as Rancher trims them, and user data as a digest. */
 export function asSent(config: EksConfig | undefined): EksConfig {
-  const enforced = Object.entries(config ?? {}).filter(([key]) => ENFORCED_KEYS.includes(key));
-  return withoutUserData(JSON.parse(JSON.stringify(Object.fromEntries(enforced), trimmed)) as EksConfig);
+  const settings = Object.entries(config ?? {}).filter(([key]) => !IDENTITY_KEYS.includes(key));
+  return withoutUserData(JSON.parse(JSON.stringify(Object.fromEntries(settings), trimmed)) as EksConfig);
 }
 
 /** Equal, but for the outer spaces that a form cannot carry. */

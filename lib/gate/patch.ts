@@ -1,7 +1,7 @@
-/** The gate's patch of a Cluster: the enforced fields go to null, and the stamp is set or removed. */
-import { rested, STAMP_ANNOTATION } from '../model/gate.ts';
+/** The gate's patch of a Cluster: its settings, and the annotations that manifests/gate.yaml reads. */
+import { GATE_ANNOTATIONS, type GateAnnotations } from '../model/gate.ts';
 import type { PatchOperation, RancherCluster } from '../model/types.ts';
-import { pointer, specPatch } from '../plan/write/patch.ts';
+import { pointer } from '../plan/write/patch.ts';
 
 const ANNOTATIONS = '/metadata/annotations';
 
@@ -9,10 +9,12 @@ export function removal(annotation: string): PatchOperation {
   return { op: 'remove', path: pointer(ANNOTATIONS, annotation) };
 }
 
-export function restOperations({ config, stamp, hasAnnotations }: RancherCluster, newStamp: number): PatchOperation[] {
-  const value = String(newStamp);
-  const stamping: PatchOperation = hasAnnotations
-    ? { op: 'add', path: pointer(ANNOTATIONS, STAMP_ANNOTATION), value }
-    : { op: 'add', path: ANNOTATIONS, value: { [STAMP_ANNOTATION]: value } };
-  return [...specPatch(config, rested(config)), ...(stamp === value ? [] : [stamping])];
+/** Any annotation of the gate that is not wanted is removed. */
+export function annotationOperations({ annotations }: RancherCluster, wanted: GateAnnotations): PatchOperation[] {
+  const operations = GATE_ANNOTATIONS.filter((key) => annotations?.[key] !== wanted[key]).map((key): PatchOperation =>
+    wanted[key] === undefined ? removal(key) : { op: 'add', path: pointer(ANNOTATIONS, key), value: wanted[key] },
+  );
+  return annotations || operations.length === 0
+    ? operations
+    : [{ op: 'add', path: ANNOTATIONS, value: {} }, ...operations];
 }

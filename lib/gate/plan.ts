@@ -1,38 +1,41 @@
 /** The plan for a cluster that the gate concerns. Pure: time and state come in as data. */
 import { isBusy } from '../model/aws-view.ts';
-import { enforcesAnything, fieldId, type FieldRef } from '../model/fields.ts';
-import { rested, type Edit, type Forms } from '../model/gate.ts';
+import { fieldId } from '../model/fields.ts';
+import { hasSettings, rested, STAMP_ANNOTATION, type Edit } from '../model/gate.ts';
 import { REFRESH_ANNOTATION } from '../model/types.ts';
 import { digest } from '../model/values.ts';
 import type { Finding } from '../plan/notify/findings.ts';
-import { guarded, plan } from '../plan/plan.ts';
+import { guarded, plan, type Plan } from '../plan/plan.ts';
+import { specPatch } from '../plan/write/patch.ts';
 import { count } from '../text.ts';
 import { isUpdate } from './calls.ts';
-import { contextOf, type GateContext, type Gated, type GateInput, type Standing } from './context.ts';
-import { digestOfSave, withRefreshAsked, withSave, withView } from './forms.ts';
+import { methodFor, refusalAnnotations, subjectOf } from './choice.ts';
+import { comparisonOf, contextOf, type GateContext, type Gated, type GateInput, type Standing } from './context.ts';
+import { droppedFindings } from './findings.ts';
+import { digestOfSave, withRefreshAsked } from './forms.ts';
 import { carriedItems, clusterItem, editItem, endingItem, journalOf, withoutOwnCalls } from './journal.ts';
 import { withLanded } from './landed.ts';
 import { planOutside } from './outside.ts';
 import { alike, asSent } from './parts.ts';
-import { removal, restOperations } from './patch.ts';
+import { annotationOperations, removal } from './patch.ts';
 import { progressOf, type Progress } from './progress.ts';
 import { dueOf, recentPutBacks } from './put-backs.ts';
 import { latestOfEach } from './replaced.ts';
-import { readSave, savedParts, type Save } from './save.ts';
+import type { Carried } from './save.ts';
 import { gateFinding, standingOf, stateFinding } from './standing.ts';
+import { takeSaves } from './take.ts';
 
 /** Rancher's refresher brings the next look within this time. */
 const NEXT_LOOK = 6 * 60_000;
 
-/** The save that waits, unless its edits are stored already, and what forms may hold once it is taken. */
-function takeSave({ cluster, gate, now }: GateInput): { forms: Forms; save?: Save; parts: FieldRef[] } {
-  const forms = withView(gate?.forms, cluster, now);
-  if (!enforcesAnything(cluster.config)) return { forms: { ...forms, taken: undefined }, parts: [] };
-  const sent = asSent(cluster.config);
-  const taken = digestOfSave(sent, cluster.stamp);
-  if (taken === forms.taken) return { forms, parts: [] };
-  const save = readSave(sent, cluster.stamp, forms, now);
-  return { forms: withSave(forms, sent, taken, now), save, parts: savedParts(sent, forms) };
+/** The form may only have carried such a value. But if it was meant and the update fails, someone has to hear. */
+function unsureEdits(carried: Carried[], context: GateContext): Edit[] {
+  const edited = new Set(context.gate?.edits.map(fieldId));
+  return carried.flatMap(({ value, certain, quirk, ...ref }): Edit[] => {
+    const compared = comparisonOf(ref, context);
+    if (certain || quirk || !compared?.moving || !alike(compared.aws, value) || edited.has(compared.id)) return [];
+    return [{ ...ref, value, from: value, since: context.now, origin: 'save', unsure: true }];
+  });
 }
 
 /** A digest of what AWS has and Rancher's view lacks. An autoscaler's steps are left to the refresher's own pace. */
@@ -55,7 +58,7 @@ function needsLookSoon(edit: Edit, context: GateContext): boolean {
 /** A save that we may not take, as in a pause. */
 function blockingSave(context: GateContext): Finding | undefined {
   const { withheld, cluster } = context;
-  if (!withheld || !enforcesAnything(cluster.config)) return undefined;
+  if (!withheld || !hasSettings(cluster.config)) return undefined;
   const reason = 'A save waits in Rancher, and no other can be made until we take it.';
   return gateFinding(reason, context, { action: 'rest', outcome: 'needs-person', risk: 'warning', withheld });
 }
@@ -72,8 +75,8 @@ function withDiscardedHeld(input: GateInput): GateInput {
 }
 
 function planBehind(input: GateInput, standing: Standing): Gated {
-  const { cluster, gate, fence, orders = [], now } = input;
-  const { save, parts, forms: taken } = takeSave(input);
+  const { cluster, aws, policy, gate, fence, orders = [], now } = input;
+  const { saves, parts, cleared, forms: taken } = takeSaves(input);
   const config = rested(cluster.config);
   const mentioned = [...parts, ...(gate?.edits ?? []), ...orders];
   const ownCalls = gate?.edits.filter(({ sent }) => sent);
@@ -81,7 +84,8 @@ function planBehind(input: GateInput, standing: Standing): Gated {
   const usual = plan({ ...input, cluster: resting, orders: undefined, mentioned, ownCalls });
   const context = contextOf(input, usual, standing);
   const { withheld } = context;
-  const progress = progressOf(save?.edits ?? [], context);
+  const [saved, carried] = [saves.flatMap((save) => save.edits), saves.flatMap((save) => save.carried)];
+  const progress = progressOf([...unsureEdits(carried, context), ...saved], context);
   const { edits, endings, refusals, byPerson } = progress;
 
   const blocking = blockingSave(context);
@@ -91,14 +95,17 @@ function planBehind(input: GateInput, standing: Standing): Gated {
   });
   const open = latestOfEach(edits).map((edit) => editItem(edit, context));
   const items = [
-    ...carriedItems(save?.carried ?? [], context),
+    ...carriedItems(carried, context),
     ...endings.map((ending) => endingItem(ending, context)),
     ...open,
     clusterItem(stands ?? gated, !blocking && !!standing.shared, context),
   ];
   const { journal, told } = journalOf(withoutOwnCalls(usual.journal, gate?.edits ?? []), items, gate?.told ?? {});
-  if (save) {
-    const reason = `A save in Rancher had ${count(save.edits.length, 'edit')}.`;
+  for (const save of saves) {
+    const dropped = droppedFindings(save, context);
+    journal.entries.push(...dropped);
+    journal.raised.push(...dropped);
+    const reason = `A save in Rancher had ${count(save.edits.length + (save.fixed?.length ?? 0), 'edit')}.`;
     journal.entries.unshift(gateFinding(reason, context, { action: 'rest', withheld }));
   }
 
@@ -106,7 +113,15 @@ function planBehind(input: GateInput, standing: Standing): Gated {
   const isNews = outdated !== undefined && outdated !== taken.refreshAskedFor;
   const asksRefresh = isNews || (!!taken.refreshPending && !withheld);
   const forms = asksRefresh ? withRefreshAsked(taken, outdated ?? taken.refreshAskedFor, now) : taken;
-  const operations = [...restOperations(cluster, forms.stamp), ...(asksRefresh ? [removal(REFRESH_ANNOTATION)] : [])];
+  const annotations = {
+    [STAMP_ANNOTATION]: String(forms.stamp),
+    ...refusalAnnotations(policy, subjectOf(cluster, aws), context.holdAll ? undefined : input.may),
+  };
+  const operations = [
+    ...specPatch(cluster.config, config),
+    ...annotationOperations(cluster, annotations),
+    ...(asksRefresh ? [removal(REFRESH_ANNOTATION)] : []),
+  ];
   const acts = !withheld && !usual.suspect && refusals.length === 0;
   const sentBack = edits.filter(({ origin, sent }) => origin === 'put-back' && sent?.at === now);
   const putBacks = [...recentPutBacks(context), ...sentBack.map((edit) => ({ part: fieldId(edit), at: now }))];
@@ -130,16 +145,27 @@ function planBehind(input: GateInput, standing: Standing): Gated {
         forms: { ...forms, leftWaiting: !!blocking || undefined },
         edits,
         told,
+        cleared,
         putBacks: putBacks.length > 0 ? putBacks : undefined,
       },
       calls: acts ? progress.calls : [],
       byPerson,
-      soon: (acts && (asksRefresh || !fence.covers)) || edits.some((edit) => needsLookSoon(edit, context)),
+      soon:
+        (acts && (asksRefresh || !fence.covers || (standing.state === 'leaving' && saves.length > 0))) ||
+        edits.some((edit) => needsLookSoon(edit, context)),
     },
   };
 }
 
-export function planGate(input: GateInput): Gated {
-  const standing = standingOf(input);
-  return standing.closed ? planBehind(withDiscardedHeld(input), standing) : planOutside(input, standing);
+/** `usual` makes the plan for a cluster that is mirrored. */
+export function planGate(input: GateInput, usual: () => Plan): Gated {
+  const { cluster, aws, policy, gate, may, orders } = input;
+  const standing = standingOf(input, methodFor(policy, subjectOf(cluster, aws), may));
+  if (!standing.closed) return planOutside(input, standing, usual());
+  const isFree = !hasSettings(cluster.config) && !gate?.setAside && !gate?.edits.some(({ sent }) => sent) && !orders;
+  if (standing.state === 'leaving' && !standing.missing && isFree) {
+    const left = planOutside(input, standing, usual());
+    if (left.gate.optOut) return left;
+  }
+  return planBehind(withDiscardedHeld(input), standing);
 }

@@ -1,29 +1,53 @@
 /** Tells a save's edits from the values that its form only carried along. */
-import { ENDPOINT_FIELDS, fieldId, FIELDS, type FieldRef } from '../model/fields.ts';
-import type { Edit, Forms } from '../model/gate.ts';
+import { ENDPOINT_FIELDS, FIELDS, type FieldRef } from '../model/fields.ts';
+import type { Cleared, Edit, Forms } from '../model/gate.ts';
 import type { EksConfig, GroupConfig } from '../model/types.ts';
 import { rawValue, read, same, sideOf, type Side, type Value } from '../model/values.ts';
+import { quirkOf, withUntrimmedKeys, type Quirk } from './form-quirks.ts';
 import { knownStamp, shownWith } from './forms.ts';
 import { distinctParts, existenceOf, hasOwner, partsOf } from './parts.ts';
+import { declaredIn } from './provider.ts';
 
 const CONFLICT = 'AWS, or another save, changed the value while the form was open';
 
-/** A saved value that the form may have been opened with. */
+/** Why no edit of a save is applied without a person. */
+export const DOUBTS = {
+  provider: 'it came from the rancher2 Terraform provider',
+  tool: "the write did not come from Rancher's form, but from a tool such as kubectl or a GitOps agent",
+  setAside: 'it was saved while we could not compare the cluster with AWS',
+  stamp: 'we cannot tell what the form showed when it was opened, so this may be an old value',
+  empties: 'the save empties a setting',
+};
+
+/** A saved value that the form may have been opened with, or may have changed by itself. */
 export interface Carried extends FieldRef {
   value: Value;
   /** It can have shown no other, so nobody chose this one. */
   certain: boolean;
+  quirk?: Quirk;
 }
 
 export interface Save {
   edits: Edit[];
   carried: Carried[];
+  /** What the rancher2 provider sent, though its HCL does not ask for it. */
+  unasked?: (FieldRef & { value: Value })[];
+  /** Edits of settings that cannot be changed, in words. */
+  fixed?: string[];
 }
 
 type Shown = ReturnType<typeof shownWith>;
 
 /** Rancher's form sends these whenever its view has them. */
 const ALWAYS_SENT = ['kubernetesVersion', 'publicAccess', 'privateAccess', 'nodeGroups'] as const;
+
+export function isFormShaped(save: EksConfig, view: EksConfig): boolean {
+  return ALWAYS_SENT.every((key) => save[key] != null || view[key] == null || isEmpty(view[key]));
+}
+
+function isEmpty(holder: unknown): boolean {
+  return typeof holder === 'object' && holder !== null && Object.keys(holder).length === 0;
+}
 
 /** The parts that the save gives a value, and whose value means something. */
 export function savedParts(save: EksConfig, { view, earlier }: Forms): FieldRef[] {
@@ -78,33 +102,53 @@ function editOf(ref: FieldRef, saved: Side, shown: Shown, now: number): Edit | u
 }
 
 function empties(edit: Edit, saved: Side): boolean {
-  const holder = edit.field === 'nodeGroups.exists' ? saved.config.nodeGroups : rawValue(saved, edit);
-  return typeof holder === 'object' && holder !== null && Object.keys(holder).length === 0;
+  return isEmpty(edit.field === 'nodeGroups.exists' ? saved.config.nodeGroups : rawValue(saved, edit));
 }
 
-/** Why no edit of this save can be trusted, if so. */
-function doubtAbout(saved: Side, view: EksConfig, edits: Edit[], stamp: number | undefined): string | undefined {
-  if (ALWAYS_SENT.some((key) => saved.config[key] == null && view[key] != null))
-    return "the write did not come from Rancher's form, but from a tool such as the rancher2 Terraform provider";
-  if (stamp === undefined) return 'we cannot tell what the form showed when it was opened, so this may be an old value';
-  return edits.some((edit) => empties(edit, saved)) ? 'the save empties a setting' : undefined;
-}
-
-export function readSave(save: EksConfig, stampText: string | undefined, forms: Forms, now: number): Save {
+/** `doubt` holds every edit. */
+export function readSave(
+  sent: EksConfig,
+  stampText: string | undefined,
+  forms: Forms,
+  now: number,
+  doubt?: string,
+): Save {
+  const view = sideOf(forms.view);
+  const save = withUntrimmedKeys(sent, view);
   const saved = sideOf(save);
   const stamp = knownStamp(forms, stampText);
   const shown = shownWith(forms, stamp);
   // What is inside a new group is part of that one edit.
-  const isInNewGroup = (ref: FieldRef): boolean => !hasOwner(sideOf(forms.view), ref) && shown(ref).length === 0;
-  const parts = savedParts(save, forms).filter((ref) => !isInNewGroup(ref));
-  const edits = parts.flatMap((ref) => editOf(ref, saved, shown, now) ?? []);
-  const carried = parts.flatMap((ref): Carried[] => {
+  const isInNewGroup = (ref: FieldRef): boolean => !hasOwner(view, ref) && shown(ref).length === 0;
+  const edits: Edit[] = [];
+  const carried: Carried[] = [];
+  for (const ref of savedParts(save, forms).filter((one) => !isInNewGroup(one))) {
     const [value = null, values] = [read(saved, ref), shown(ref)];
-    const certain = values.every((one) => same(one, values[0]));
-    const edited = edits.some((edit) => fieldId(edit) === fieldId(ref));
-    if (edited && (certain || ref.field !== 'loggingTypes')) return [];
-    return [{ ...ref, value, certain: certain && stamp !== undefined }];
-  });
-  const doubt = doubtAbout(saved, forms.view, edits, stamp);
-  return { edits: doubt ? edits.map((edit) => ({ ...edit, held: doubt })) : edits, carried };
+    const edit = editOf(ref, saved, shown, now);
+    const quirk = edit && quirkOf(ref, saved, view, values);
+    const steady = values.every((one) => same(one, values[0]));
+    if (edit && !quirk) edits.push(edit);
+    if (!edit || quirk || (!steady && ref.field === 'loggingTypes'))
+      carried.push({ ...ref, value, quirk, certain: steady && stamp !== undefined && !quirk });
+  }
+  const held =
+    doubt ?? (stamp === undefined ? DOUBTS.stamp : edits.some((edit) => empties(edit, saved)) && DOUBTS.empties);
+  return { edits: held ? edits.map((edit) => ({ ...edit, held })) : edits, carried };
+}
+
+/** Its declared values become proposals, each held for the reason given. */
+export function readProviderSave(save: EksConfig, forms: Forms, cleared: Cleared, now: number, held: string): Save {
+  const [saved, view] = [sideOf(save), sideOf(forms.view)];
+  const declared = declaredIn(saved, view, cleared);
+  const edits: Edit[] = [];
+  const unasked: Save['unasked'] = [];
+  for (const ref of savedParts(save, forms)) {
+    const [sent = null, from = null] = [read(saved, ref), read(view, ref)];
+    if (!hasOwner(view, ref) || same(sent, from)) continue;
+    const value = declared(ref);
+    const group = ref.field === 'nodeGroups.exists' ? saved.groups?.get(ref.nodeGroup ?? '') : undefined;
+    if (value === undefined) unasked.push({ ...ref, value: sent });
+    else edits.push({ ...ref, value, from, since: now, origin: 'save', held, details: group && settingsOf(group) });
+  }
+  return { edits, carried: [], unasked };
 }

@@ -7,15 +7,16 @@ import { same, sameData } from '../model/values.ts';
 import type { Finding } from '../plan/notify/findings.ts';
 import { modelsFor } from '../plan/operator/model.ts';
 import type { Plan } from '../plan/plan.ts';
-import { isGated } from '../policy/gate.ts';
+import type { Method } from '../policy/types.ts';
 import type { GateContext, GateInput, Standing } from './context.ts';
 
-const INSTALL = 'Apply what `drift-sync guard gate --policy FILE` prints';
+export const TO_GATE =
+  "The gate is not installed, so imported clusters are only mirrored. To gate them, apply manifests/gate.yaml to Rancher's management cluster.";
 
 const FAULTS: Record<FenceFault, string> = {
   kubernetes: "Rancher's management cluster needs Kubernetes 1.30 or later",
   rights: 'we lack the rights to check the fence. Apply the current manifests/global-role.yaml or manifests/rbac.yaml',
-  policies: `the admission policies are not in force. ${INSTALL}`,
+  policies: 'the admission policies are missing, changed or from another release. Apply manifests/gate.yaml',
 };
 
 /** What keeps every cluster from the gate, if anything. It completes "Not gated: ...". */
@@ -28,21 +29,20 @@ export function missingForAll(rancherVersion: string | undefined, fault: FenceFa
   return fault && FAULTS[fault];
 }
 
-export function standingOf({
-  cluster,
-  policy,
-  fence,
-  gate,
-  rancherVersion,
-}: Pick<GateInput, 'cluster' | 'policy' | 'fence' | 'gate' | 'rancherVersion'>): Standing {
+export function standingOf(
+  { cluster, fence, gate, rancherVersion }: Pick<GateInput, 'cluster' | 'fence' | 'gate' | 'rancherVersion'>,
+  method: Method,
+): Standing {
   // If the fence has just gone, a save that Rancher has yet to copy is still ours to take.
   const closed = fence.resting && (fence.covers || (!!gate?.forms && enforcesAnything(cluster.config)));
-  if (!isGated(policy, cluster)) return { state: closed ? 'leaving' : undefined, closed };
+  const forAll = missingForAll(rancherVersion, fence.fault);
+  const incomplete = fence.covers && fence.checksSaves ? undefined : FAULTS.policies;
+  if (method === 'mirror')
+    return closed ? { state: 'leaving', closed, missing: incomplete } : { state: undefined, closed };
+  if (method === 'auto' && !fence.covers && !closed) return { state: undefined, closed };
   if (!cluster.config.imported)
     return { state: 'not-gated', closed, missing: 'it needs an imported cluster, and Rancher created this one' };
-  const forAll = missingForAll(rancherVersion, fence.fault);
-  const uncovered = fence.covers && fence.oneSave ? undefined : `the admission policies do not select it. ${INSTALL}`;
-  const missing = forAll ?? uncovered;
+  const missing = forAll ?? incomplete;
   return { state: missing ? 'not-gated' : closed ? 'gated' : 'enrolling', closed, missing, shared: !!forAll };
 }
 
@@ -66,7 +66,11 @@ export function isCalm({ comparisons, memory, patch, postponed, suspect }: Plan,
 }
 
 /** A finding about the cluster as a whole. */
-export function gateFinding(reason: string, { rulings }: GateContext, more: Partial<Finding> = {}): Finding {
+export function gateFinding(
+  reason: string,
+  { rulings }: Pick<GateContext, 'rulings'>,
+  more: Partial<Finding> = {},
+): Finding {
   const { source, rule } = rulings({ field: 'kubernetesVersion' });
   const quiet = { action: 'leave', drift: false, risk: 'info' } as const;
   return { field: 'gate', cause: 'gate', aws: null, rancher: null, source, rule, reason, ...quiet, ...more };
@@ -75,11 +79,11 @@ export function gateFinding(reason: string, { rulings }: GateContext, more: Part
 /** What stands to be said of the cluster's state, if anything. */
 export function stateFinding({ state, closed, missing }: Standing, context: GateContext): Finding | undefined {
   const open = { action: 'report', outcome: 'needs-person', risk: 'warning' } as const;
-  const meanwhile = closed ? 'Meanwhile each edit in Rancher is proposed.' : 'Meanwhile the cluster is mirrored.';
+  const meanwhile = closed ? 'Meanwhile no edit in Rancher is applied.' : 'Meanwhile the cluster is mirrored.';
   if (state === 'not-gated') return gateFinding(`Not gated: ${missing}. ${meanwhile}`, context, open);
   if (state === 'enrolling')
     return gateFinding(`Not gated yet: it must be idle, with nothing to land or to decide. ${meanwhile}`, context);
   if (state !== 'leaving') return undefined;
-  const advice = `The policy does not gate the cluster, but the admission policies still do. ${INSTALL}, or remove them.`;
-  return gateFinding(`${advice} ${meanwhile}`, context, open);
+  if (missing) return gateFinding(`The cluster cannot leave the gate: ${missing}. ${meanwhile}`, context, open);
+  return gateFinding(`The cluster leaves the gate once it is idle, with no pause or dry run. ${meanwhile}`, context);
 }

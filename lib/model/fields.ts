@@ -35,12 +35,10 @@ export interface FieldSpec {
   inTemplate?: true;
   /** Set to null while AWS updates the group. */
   blank?: true;
-  /** One of the three endpoint fields, which are ruled, decided and released together. */
+  /** One of the three endpoint fields, which are ruled and decided together. */
   endpoint?: true;
   /** An empty list allows every address. */
   emptyIsOpen?: true;
-  /** Which clusters may have the top-level field set to null. */
-  release?: 'any' | 'imported';
 }
 
 const TAGS = {
@@ -49,7 +47,7 @@ const TAGS = {
   actions: ['eks:TagResource', 'eks:UntagResource'],
   harm: changesEntry('tag'),
 } as const;
-const ENDPOINT = { actions: ['eks:UpdateClusterConfig'], endpoint: true, release: 'any' } as const;
+const ENDPOINT = { actions: ['eks:UpdateClusterConfig'], endpoint: true } as const;
 const SIZE = { kind: 'scalar', actions: ['eks:UpdateNodegroupConfig'], harm: resizes, blank: true } as const;
 const NEW_TEMPLATE_VERSION = { params: ['launchtemplateversion'], actions: ['eks:UpdateNodegroupVersion'] } as const;
 const IN_TEMPLATE = { ...NEW_TEMPLATE_VERSION, harm: changesTemplate, inTemplate: true } as const;
@@ -61,16 +59,14 @@ const TABLE = {
     actions: ['eks:UpdateClusterVersion'],
     terraform: 'aws_eks_cluster.version',
     harm: ({ shown }) => critical(`move the control plane to Kubernetes ${shown.to}`),
-    release: 'any',
   },
-  tags: { ...TAGS, terraform: 'aws_eks_cluster.tags', release: 'any' },
+  tags: { ...TAGS, terraform: 'aws_eks_cluster.tags' },
   loggingTypes: {
     kind: 'set',
     params: ['clusterlogging'],
     actions: ['eks:UpdateClusterConfig'],
     terraform: 'aws_eks_cluster.enabled_cluster_log_types',
     harm: changesLogs,
-    release: 'any',
   },
   publicAccess: {
     ...ENDPOINT,
@@ -102,7 +98,6 @@ const TABLE = {
     actions: ['eks:CreateAddon'],
     terraform: 'aws_eks_addon',
     harm: () => warning('install the EBS CSI driver'),
-    release: 'imported',
   },
   'nodeGroups.exists': {
     kind: 'presence',
@@ -111,7 +106,6 @@ const TABLE = {
     terraform: 'aws_eks_node_group',
     harm: ({ to, owner }) =>
       to ? warning(`create the node group ${owner}`) : critical(`delete the node group ${owner} and its nodes`),
-    release: 'imported',
   },
   'nodeGroups.launchTemplate': {
     ...NEW_TEMPLATE_VERSION,

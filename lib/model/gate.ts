@@ -6,10 +6,28 @@ import type { Value } from './values.ts';
 
 /** The admission policy, and its binding, that keeps values from Rancher's operator. */
 export const FENCE_NAME = 'drift-sync-gate';
-/** The admission policy, and its binding, that refuses a second save while one waits. */
-export const ONE_SAVE_NAME = 'drift-sync-gate-saves';
-/** A form sends back the value that it was opened with. Rancher's UI hides an annotation with `rancher.io` in its key. */
+/** The admission policy, and its binding, that refuses saves which would be lost or do harm. */
+export const SAVES_NAME = 'drift-sync-gate-saves';
+/** A form sends back the value that it was opened with, as a PUT to `/v3` replaces a key without `cattle.io/`. */
 export const STAMP_ANNOTATION = 'drift-sync.rancher.io/form';
+
+/** `mirror` on an EKSClusterConfig lifts the fence. On its Cluster, it tells the rules for saves of that. */
+export const METHOD_ANNOTATION = 'drift-sync.cattle.io/method';
+/** On a Cluster: the message with which a save that has an edit is refused. */
+export const REFUSE_ANNOTATION = 'drift-sync.cattle.io/refuse-edits';
+/** On a Cluster: the fields whose edits are not refused, with commas between them. */
+export const ACCEPT_ANNOTATION = 'drift-sync.cattle.io/accept-edits';
+export const GATE_ANNOTATIONS = [STAMP_ANNOTATION, METHOD_ANNOTATION, REFUSE_ANNOTATION, ACCEPT_ANNOTATION] as const;
+export type GateAnnotations = Partial<Record<(typeof GATE_ANNOTATIONS)[number], string>>;
+
+/** The keys of `eksConfig` that the fence lets through. Any other is a setting, also one that we do not know. */
+export const IDENTITY_KEYS: readonly string[] = [
+  'amazonCredentialSecret',
+  'displayName',
+  'region',
+  'imported',
+  'serviceRole',
+];
 
 /** The keys of `eksConfig` that the operator enforces. A config rests when all are null. */
 export const ENFORCED_KEYS: readonly string[] = [...new Set(FIELD_NAMES.map(topLevelOf))];
@@ -28,10 +46,12 @@ export interface InstalledFence {
 export interface Fence {
   /** The fence applies to the cluster. */
   covers: boolean;
-  /** The operator has no value to enforce: its EKSClusterConfig rests, or does not exist. */
+  /** The operator has no value to enforce: its EKSClusterConfig rests, or does not exist. False after an opt-out. */
   resting: boolean;
-  /** A second save would be refused while one waits. */
-  oneSave: boolean;
+  /** The EKSClusterConfig has the annotation that lifts the fence. */
+  optedOut?: boolean;
+  /** The rules for saves are in force, in the revision that we expect. */
+  checksSaves: boolean;
   /** Why it does not cover the cluster, if that holds for the whole fleet. */
   fault?: FenceFault;
 }
@@ -104,6 +124,8 @@ export interface Edit extends FieldRef {
   by?: string;
   /** Why only a person can let it go ahead. It is then a proposal. */
   held?: string;
+  /** The form may only have carried the value, to which AWS was already moving. It is never sent. */
+  unsure?: boolean;
   /** For an order: it applies a proposal, which stays open until EKS has accepted the call. */
   proposed?: boolean;
   /** For a put-back: when its grace began. Undefined while writes are withheld. */
@@ -114,6 +136,12 @@ export interface Edit extends FieldRef {
   sent?: { at: number; answer?: Answer };
 }
 
+/**
+ * By key of `eksConfig`: digests of the values that we have cleared from the spec. The rancher2 provider's state may
+ * still hold any of them, as it keeps a value that turns null.
+ */
+export type Cleared = Record<string, string[]>;
+
 /** What the gate keeps in a cluster's record. */
 export interface GateMemory {
   /** Undefined unless saves wait for us. */
@@ -123,13 +151,25 @@ export interface GateMemory {
   told: Record<string, { about: string; /** The alert's severity, if it needs a person. */ alerted?: Severity }>;
   /** Those of the past hour, by the part's id. */
   putBacks?: { part: string; at: number }[];
+  cleared?: Cleared;
+  /** Saves that we took out of the Cluster while we could not compare them with AWS. */
+  setAside?: EksConfig[];
 }
 
-/** `gated` is claimed only on evidence. In a cluster that is `not-gated`, the policy asks for the gate in vain. */
+/** `gated` is claimed only on evidence. `not-gated` is a fault, and a cluster that is simply mirrored has no state. */
 export const GATE_STATES = ['gated', 'enrolling', 'not-gated', 'leaving'] as const;
 export type GateState = (typeof GATE_STATES)[number];
 
+function settingKeys(config: EksConfig): string[] {
+  return Object.entries(config).flatMap(([key, value]) => (value == null || IDENTITY_KEYS.includes(key) ? [] : key));
+}
+
+/** The fence would keep this config from the operator. */
+export function hasSettings(config: EksConfig): boolean {
+  return settingKeys(config).length > 0;
+}
+
 export function rested(config: EksConfig): EksConfig {
-  const filled = ENFORCED_KEYS.filter((key) => config[key as keyof EksConfig] != null);
+  const filled = settingKeys(config);
   return filled.length > 0 ? { ...config, ...Object.fromEntries(filled.map((key) => [key, null])) } : config;
 }

@@ -67,9 +67,14 @@ export function otherWriters(entries: ManagedFieldsEntry[], topLevelField: strin
   return [...new Set(owners)];
 }
 
+/** The names under which the API server records Rancher's server, also when that writes for a person's form. */
+export function isRancher(manager: string): boolean {
+  return /^(rancher|Go-http-client|unknown)$/.test(manager);
+}
+
 /** The program that last wrote this key of `spec.eksConfig`, if that was after `since` and it is not Rancher's server. */
 export function lastWriter(entries: ManagedFieldsEntry[], topLevelField: string, since: number): string | undefined {
   const recent = entries.filter(({ time = '' }) => Date.parse(time) >= since - 1000);
   const [manager] = otherWriters(recent, topLevelField);
-  return manager && !/^(rancher|Go-http-client|unknown)$/.test(manager) ? manager : undefined;
+  return manager && !isRancher(manager) ? manager : undefined;
 }

@@ -109,7 +109,6 @@ export interface Memory {
   edits?: LandedEdit[];
   /** When we last woke the operator, until it rests again. */
   wokeAt?: number;
-  refreshAskedAt?: number;
   /** When we saw AWS become idle after an update; null while it is busy. */
   idleAt?: number | null;
 }

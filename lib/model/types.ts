@@ -89,7 +89,8 @@ export interface RancherCluster {
   refreshedAt: number | undefined;
   /** The gate's stamp, which a form sends back. */
   stamp: string | undefined;
-  hasAnnotations: boolean;
+  /** Those of the gate, or undefined if the object has none at all. */
+  annotations: Tags | undefined;
   managedTemplateId: string | undefined;
   managedTemplateVersions: Tags;
   /** The cluster's subnets and generated role, which a new group falls back on. */

@@ -1,10 +1,9 @@
-import type { RancherClient } from '../rancher/client.ts';
 import type { Access, Settings } from '../settings.ts';
 import type { Ports } from '../sync/ports.ts';
 
 /** Where an operation runs, and for whom. */
 export interface OperationContext {
-  ports: Ports & { rancher: RancherClient };
+  ports: Ports;
   /** Undefined when there is no stack. */
   settings?: Settings;
   /** Set inside the service: what IAM has allowed the caller. */

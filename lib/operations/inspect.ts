@@ -2,7 +2,6 @@
 import pLimit from 'p-limit';
 import { MOST_UPDATES } from '../aws/past-updates.ts';
 import { messageOf, UsageError } from '../errors.ts';
-import { admissionGuardInForce } from '../guard/in-force.ts';
 import { leftOutText, parseOtherCluster, type OtherCluster } from '../model/other-cluster.ts';
 import type { RancherCluster } from '../model/types.ts';
 import { digest, withoutUserData } from '../model/values.ts';
@@ -125,7 +124,9 @@ export async function inspectLive(ports: Ports, round: Round, question: LiveQues
   batch?.rest.push(...wanted.splice(batch.most).map(({ id }) => id));
   // Without the version, a patch is made safe for any.
   const rancherVersion = question.rancherVersion ?? (await ports.rancher.serverVersion().catch(() => undefined));
-  const current = { ...round, fleet: { ...round.fleet, rancherVersion } };
+  const imports = wanted.some(({ cluster }) => cluster?.config.imported);
+  const fence = imports ? (await retrying(ports.clock, () => ports.rancher.installedFence())).mark : undefined;
+  const current = { ...round, fleet: { ...round.fleet, rancherVersion, fence } };
 
   let done = 0;
   const inspectOne = async ({ cluster, ...known }: Listed): Promise<Inspected> => {
@@ -156,8 +157,6 @@ export async function inspectLive(ports: Ports, round: Round, question: LiveQues
 export interface InspectRequest extends Pick<LiveQuestion, 'names' | 'among' | 'rancherVersion'> {
   /** A valid policy's text, in place of the stored one. */
   policy?: string;
-  /** Also find out whether the admission guard is in force. */
-  withGuard?: boolean;
 }
 
 export interface Inspection {
@@ -167,8 +166,6 @@ export interface Inspection {
   /** The text of the policy that was used, if there is a valid one. */
   policy?: string;
   warnings: string[];
-  /** The admission guard's mode, if it was asked for and could be read. */
-  guard?: Awaited<ReturnType<typeof admissionGuardInForce>>;
 }
 
 /** Only what a report needs. User data stays in the service, except in the patch that an operator is shown. */
@@ -196,18 +193,8 @@ function forSending({ look, error, ...known }: Inspected, access: Access): Inspe
   };
 }
 
-/** With no policy to go by, a cluster behind the fence must not read as one that is leaving it. */
-function withoutRecord(one: Inspected, hasPolicy: boolean): Inspected {
-  const state = one.look?.gate?.state;
-  if (!one.look || (state !== 'gated' && state !== 'leaving')) return one;
-  if (hasPolicy) return { ...one, assumptions: [...(one.assumptions ?? []), NO_RECORD] };
-  const plan = { ...one.look.plan, findings: one.look.plan.findings.filter(({ cause }) => cause !== 'gate') };
-  const assumptions = [
-    ...(one.assumptions ?? []),
-    'Your policy gates the cluster, as the admission policies do.',
-    NO_RECORD,
-  ];
-  return { ...one, assumptions, look: { ...one.look, plan, gate: { state: 'gated' } } };
+function withoutRecord(one: Inspected): Inspected {
+  return one.look?.gate?.state === 'gated' ? { ...one, assumptions: [...(one.assumptions ?? []), NO_RECORD] } : one;
 }
 
 export async function inspect(request: InspectRequest, context: OperationContext): Promise<Inspection> {
@@ -228,15 +215,11 @@ export async function inspect(request: InspectRequest, context: OperationContext
   if (names.length === 0) warnings.push(...leftOutText(generic));
   const incidents = new Map(records.map((record) => [record.id, openIncidents(record, ports.flags)]));
   const edits = new Map(records.map(({ identity, memory }) => [`${identity?.uid} ${identity?.arn}`, memory?.edits]));
-  const hasPolicy = (request.policy ?? context.settings ?? round.fleet.lastGoodPolicy) !== undefined;
-  const known = found.map((one) => (gated.has(one.id) ? one : withoutRecord(one, hasPolicy)));
+  const known = found.map((one) => (gated.has(one.id) ? one : withoutRecord(one)));
   const clusters = known.map((one) => ({
     ...(access ? forSending(one, access) : one),
     incidents: incidents.get(one.id),
     edits: edits.get(`${one.look?.cluster.uid} ${one.look?.aws.cluster.arn}`),
   }));
-  const guard = request.withGuard
-    ? await admissionGuardInForce(ports.rancher.getObject).catch(() => undefined)
-    : undefined;
-  return { clusters, rest, policy, warnings, guard };
+  return { clusters, rest, policy, warnings };
 }

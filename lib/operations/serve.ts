@@ -42,7 +42,6 @@ const REQUESTS: { [Name in Operation]: z.ZodType<RequestOf<Name>> } = {
   inspect: z.object({
     names: texts,
     among: texts.optional(),
-    withGuard: z.boolean().optional(),
     policy: z.string().optional(),
     rancherVersion: text.optional(),
   }),

@@ -17,9 +17,9 @@ export function hasWaitingSave({ stamp, config, applied }: RancherCluster): bool
 
 /** Once EKS has accepted a call, AWS itself shows how far it is. A put-back is left out until it is sent. */
 export function editsUnderWay(edits: Edit[], now: number): string[] {
-  return edits.flatMap(({ held, sent, origin, ...edit }) => {
+  return edits.flatMap(({ held, unsure, sent, origin, ...edit }) => {
     const answer = sent?.answer;
-    if (held || answer?.is === 'accepted' || (answer?.is === 'refused' && !answer.passing)) return [];
+    if (held || unsure || answer?.is === 'accepted' || (answer?.is === 'refused' && !answer.passing)) return [];
     if (sent && answer?.is !== 'refused')
       return now - sent.at < CALL_TIME ? `our call to EKS for ${fieldId(edit)}` : [];
     return sent || origin !== 'put-back' ? `drift-sync to apply the edit of ${fieldId(edit)}` : [];

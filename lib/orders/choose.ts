@@ -159,11 +159,7 @@ export function undoRequests(
       throw new UsageError(`${id} is about an earlier cluster with this id, so nothing was done.`);
     }
     if (!hasTwoValues(entry)) {
-      const advice =
-        entry.action === 'release'
-          ? " To hand the field back to Rancher, set `method: mirror` and save the cluster in Rancher's UI."
-          : '';
-      throw new UsageError(`${id} holds no value to put back, so nothing was done.${advice}`);
+      throw new UsageError(`${id} holds no value to put back, so nothing was done.`);
     }
     return entry;
   });

@@ -5,7 +5,6 @@ import { fieldId } from '../model/fields.ts';
 import { repairOperations } from '../model/managed-fields.ts';
 import { TIMES, type AwsEvent, type Memory } from '../model/memory.ts';
 import {
-  REFRESH_ANNOTATION,
   type AwsState,
   type Call,
   type EksConfig,
@@ -24,7 +23,6 @@ import { outlookOf, type Outlook } from './compare/outlook.ts';
 import { decide } from './decide/decide.ts';
 import { caseOf, type Case } from './decide/field-state.ts';
 import { breakLoops } from './decide/loop-breaker.ts';
-import { needsRefresh, planReleases } from './decide/release.ts';
 import { blankUpdatingGroups, fitDesiredSize, flagSkew, uniteEndpoint, uniteSizes } from './decide/units.ts';
 import { flagUnusable } from './decide/unusable.ts';
 import { obstacle } from './decide/validity.ts';
@@ -32,11 +30,10 @@ import { decided, type CaseOf, type Decisions } from './decide/verdict.ts';
 import type { Finding } from './notify/findings.ts';
 import type { Journal } from './notify/journal.ts';
 import { notify } from './notify/notify.ts';
-import { refreshFinding } from './notify/whole-fields.ts';
 import { modelsFor, statusOf } from './operator/model.ts';
 import { predict } from './operator/predict.ts';
 import { remember } from './remember.ts';
-import { pointer, specPatch } from './write/patch.ts';
+import { specPatch } from './write/patch.ts';
 import { safeSpec } from './write/safety.ts';
 
 const MAX_REMOVED = 20;
@@ -185,20 +182,13 @@ export function plan(input: PlanInput): Plan {
   const [byId, find] = casesOf(calls, [...(memory?.events ?? []), ...trail], context);
   const decisions = decideAll([...byId.values()], find, context);
 
-  const releases = planReleases(decisions, context);
-  const released = releases.flatMap((release) => (release.refused ? [] : release.keys));
-  const { config, unsafe, postponed = false } = safeSpec(decisions, released, find, context);
+  const { config, unsafe, postponed = false } = safeSpec(decisions, find, context);
   const withheld = context.withheld ?? (unsafe && `no safe patch exists, as ${unsafe}`);
   const cases = [...byId.values()];
-  const draft = { cases, decisions, releases: postponed ? [] : releases, config, withheld, postponed };
+  const draft = { cases, decisions, config, withheld, postponed };
   const { findings, journal, told, edits } = notify(draft, context);
 
   const changes = withheld ? [] : specPatch(cluster.config, config);
-  const refreshAsked = !withheld && !postponed && changes.length === 0 && needsRefresh(cases, context);
-  if (refreshAsked) {
-    changes.push({ op: 'remove', path: pointer('/metadata/annotations', REFRESH_ANNOTATION) });
-    journal.entries.push(refreshFinding(context));
-  }
   const refusals = refusalsOf(context);
   const suspect = cases.some((of) => of.suspect);
   const operator = { config: cluster.config, status: statusOf(cluster), aws, model: context.models[0] };
@@ -212,7 +202,7 @@ export function plan(input: PlanInput): Plan {
     postponed,
     comparisons: context.comparison.comparisons,
     journal,
-    memory: remember(draft, { told, edits, newEvents: trail, refreshAsked }, context),
+    memory: remember(draft, { told, edits, newEvents: trail }, context),
     suspect,
     refusals,
   };

@@ -12,7 +12,6 @@ import { isMoving } from './compare/compare.ts';
 import type { Context } from './compare/context.ts';
 import type { Case } from './decide/field-state.ts';
 import { isRewrite, recentRewrites } from './decide/loop-breaker.ts';
-import { releaseId, type Release } from './decide/release.ts';
 import type { Decision } from './decide/verdict.ts';
 import type { Draft, Notified } from './notify/notify.ts';
 
@@ -52,11 +51,6 @@ function fieldMemory(of: Case, draft: Draft, after: Side, now: number): FieldMem
     rewrites: carriedOut && isRewrite(carriedOut) ? [...recentRewrites(counts, now), now] : counts.rewrites,
     stoppedUntil: decision?.stoppedUntil ?? counts.stoppedUntil,
   };
-}
-
-function releaseMemory({ memory, refused, stoppedUntil }: Release, { withheld }: Draft, now: number): FieldMemory {
-  if (stoppedUntil) return { ref: memory.ref, stoppedUntil };
-  return refused || withheld ? memory : { ...memory, rewrites: [...recentRewrites(memory, now), now] };
 }
 
 function isWorthKeeping(
@@ -109,18 +103,16 @@ function standingEdits(latest: Notified['edits'], cases: Map<string, Case>, cont
 
 interface Outcome extends Pick<Notified, 'told' | 'edits'> {
   newEvents: AwsEvent[];
-  refreshAsked: boolean;
 }
 
 /** Returns the very same object if nothing changed, so that a quiet pass stores nothing. */
-export function remember(draft: Draft, { told, edits, newEvents, refreshAsked }: Outcome, context: Context): Memory {
+export function remember(draft: Draft, { told, edits, newEvents }: Outcome, context: Context): Memory {
   const { cluster, comparison, memory, now } = context;
   const config = draft.withheld ? cluster.config : draft.config;
   const after = sideOf(config, comparison.spec.open);
   const cases = new Map(draft.cases.map((of) => [of.compared.id, of]));
   const fields = { ...memory?.fields };
   for (const [id, of] of cases) fields[id] = fieldMemory(of, draft, after, now);
-  for (const release of draft.releases) fields[releaseId(release.field)] = releaseMemory(release, draft, now);
   for (const [id, one] of Object.entries(fields)) {
     if (told.has(id) || !one.timeline) fields[id] = { ...one, told: told.get(id) };
     if (!memory?.fields[id] && !isWorthKeeping(fields[id] ?? one, cases.get(id), context)) delete fields[id];
@@ -142,7 +134,6 @@ export function remember(draft: Draft, { told, edits, newEvents, refreshAsked }:
     edits: standingEdits(edits, cases, context),
     wokeAt: config === cluster.config ? (resting ? undefined : memory?.wokeAt) : now,
     idleAt: context.awsBusy ? null : memory?.idleAt === null ? now : memory?.idleAt,
-    refreshAskedAt: refreshAsked ? now : memory?.refreshAskedAt,
   };
   if (memory && sameData(next, memory)) return memory;
   const kept = Object.entries(fields).filter(([id, one]) => isWorthKeeping(one, cases.get(id), context));

@@ -1,6 +1,5 @@
 import { FIELD_NAMES, isGroupField } from '../model/fields.ts';
 import { plain } from '../text.ts';
-import { decidesGate, usesGate } from './gate.ts';
 import { dryRunReach } from './resolve.ts';
 import { fieldsOf, mayOverlap, NAME_KEYS, PAIR_KEYS } from './scope.ts';
 import { RULE_KEYS, showSetting } from './settings.ts';
@@ -80,23 +79,6 @@ function disagree(one: Rule, other: Rule): boolean {
   return differs && mayOverlap(one, other);
 }
 
-/** The admission policies hold a copy of what decides which clusters are gated. */
-function gateChanges(before: Policy, after: Policy): string[] {
-  const selection = (policy: Policy): string => {
-    const rules = policy.rules.filter(decidesGate);
-    const steps = [{ settings: policy.defaults }, ...rules].map(({ settings }) => settings.method === 'gate');
-    const scopes = ['', ...rules.map((rule) => scopeOf(rule, asMatched))];
-    return JSON.stringify(steps.map((gates, at) => [gates, scopes[at]]).slice(steps.indexOf(true)));
-  };
-  if (!usesGate(after)) {
-    const leaving =
-      'No cluster is gated any more, but the fence stays until you remove it: `drift-sync doctor --leaving` says how.';
-    return usesGate(before) ? [leaving] : [];
-  }
-  if (usesGate(before) && selection(before) === selection(after)) return [];
-  return ['The choice of gated clusters changes. Apply what `drift-sync guard gate` prints for the new policy.'];
-}
-
 /** A sentence for each change of meaning. Comments, layout, spelling and an order that decides nothing are none. */
 export function describeChanges(before: Policy, after: Policy): string[] {
   const changes = settingChanges(before.defaults, after.defaults).map((change) => `The default ${change}.`);
@@ -129,5 +111,5 @@ export function describeChanges(before: Policy, after: Policy): string[] {
     if (overtaken.length > 0)
       changes.push(`Rule ${rule.number}, for ${scope}, now comes after and overrides ${overtaken.join(', ')}.`);
   }
-  return [...changes, ...gateChanges(before, after)].map(plain);
+  return changes.map(plain);
 }

@@ -123,14 +123,14 @@ export function loadPolicy(input: string | Uint8Array): { policy: Policy } & Rev
     else if (key === 'rules') rules = readRules(reader, entry);
     else Object.assign(top, readSetting(reader, key, entry));
   });
-  for (const { line, message } of gateMistakes(top, rules)) reader.fail(line, message);
+  for (const { line, message } of gateMistakes(rules)) reader.fail(line, message);
   if (reader.mistakes.length > 0) throw new PolicyError(reader.mistakes);
 
   const spellings = separateSpellings(rules);
   const { warnings, cautions } = reviewPolicy(top, topLines, rules);
   return {
     policy: { dryRun, defaults: { ...DEFAULT_POLICY.defaults, ...top }, rules },
-    warnings: byLine([...spellings, ...warnings]),
+    warnings: byLine([...reader.warnings, ...spellings, ...warnings]),
     cautions,
   };
 }

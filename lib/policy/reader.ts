@@ -20,6 +20,7 @@ export function spelledAs<Name extends string>(typed: string, names: readonly Na
 /** Reads the parts of a policy. A part that is wrong is noted and read as undefined, so that reading goes on. */
 export class Reader {
   readonly mistakes: Mistake[] = [];
+  readonly warnings: Mistake[] = [];
 
   fail(line: number, message: string): undefined {
     this.mistakes.push({ line, message });

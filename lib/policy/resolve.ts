@@ -1,5 +1,5 @@
 import type { Field } from '../model/fields.ts';
-import { isGated } from './gate.ts';
+import { clusterMethod } from './gate.ts';
 import { nameOf, selectsCluster, selectsField, selectsGroup } from './scope.ts';
 import type { ClusterFacts, Policy, Rule, Rulings, Settings } from './types.ts';
 
@@ -7,13 +7,17 @@ export { unmatchedRules } from './unmatched.ts';
 
 export const DEFAULT_POLICY: Policy = {
   dryRun: false,
-  defaults: { source: 'both', method: 'mirror', grace: 15 * 60_000, restore: false, alert: true },
+  defaults: {
+    source: 'both',
+    method: 'auto',
+    grace: 15 * 60_000,
+    restore: false,
+    alert: true,
+    edits: 'refuse',
+    refusal: 'Make this change in AWS, for example with Terraform.',
+  },
   rules: [],
 };
-
-export function usesRelease(policy: Policy): boolean {
-  return policy.defaults.method === 'release' || policy.rules.some((rule) => rule.settings.method === 'release');
-}
 
 export function isDryRun({ dryRun, rules }: Policy, cluster: ClusterFacts): boolean {
   const last = rules.findLast((rule) => rule.settings.dryRun !== undefined && selectsCluster(rule, cluster));
@@ -59,11 +63,12 @@ function cached<Key, Value>(cache: Map<Key, Value>, key: Key, compute: () => Val
 /** A later rule overrides an earlier one, setting by setting. */
 export function rulingsFor(policy: Policy, cluster: ClusterFacts): Rulings {
   const { defaults, rules: all } = policy;
-  const gated = isGated(policy, cluster);
+  const gated = clusterMethod(policy, cluster) === 'gate';
   const rules = all.filter((rule) => selectsCluster(rule, cluster));
   const setting = (key: keyof Settings): RuleSet => setOf(rules, (rule) => rule.settings[key] !== undefined);
   const [source, method, grace] = [setting('source'), setting('method'), setting('grace')];
   const [restore, alert] = [setting('restore'), setting('alert')];
+  const [edits, refusal] = [setting('edits'), setting('refusal')];
   const byGroup = new Map<string | undefined, RuleSet>();
   const byField = new Map<Field, Map<string | undefined, RuleSet>>();
 
@@ -83,6 +88,8 @@ export function rulingsFor(policy: Policy, cluster: ClusterFacts): Rulings {
       grace: ref.field === 'nodeGroups.exists' ? 'forever' : (last(grace)?.settings.grace ?? defaults.grace),
       restore: last(restore)?.settings.restore ?? defaults.restore,
       alert: last(alert)?.settings.alert ?? defaults.alert,
+      edits: last(edits)?.settings.edits ?? defaults.edits,
+      refusal: last(refusal)?.settings.refusal ?? defaults.refusal,
       rule: decider ? nameOf(decider) : 'default',
     };
   };

@@ -1,14 +1,16 @@
-/** The five settings that the top of a policy and each rule can hold. */
+/** The settings that the top of a policy and each rule can hold. */
 import { millisecondsOf } from '../duration.ts';
 import type { Entry } from '../input/documents.ts';
-import type { Reader } from './reader.ts';
+import { spelledAs, type Reader } from './reader.ts';
 import { didYouMean, quoted } from './suggest.ts';
 import type { Settings } from './types.ts';
 
-export const SETTING_KEYS = ['source', 'method', 'grace', 'restore', 'alert'] as const;
+export const SETTING_KEYS = ['source', 'method', 'grace', 'restore', 'alert', 'edits', 'refusal'] as const;
 export type SettingKey = (typeof SETTING_KEYS)[number];
 export const RULE_KEYS = [...SETTING_KEYS, 'dryRun'] as const;
 export type RuleKey = (typeof RULE_KEYS)[number];
+
+const MAX_REFUSAL = 300;
 
 const UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, m: 60_000 });
 
@@ -26,14 +28,36 @@ function readGrace(reader: Reader, entry: Entry): Settings['grace'] | undefined 
   return reader.fail(word.line, message + didYouMean(text, ['forever']));
 }
 
+/** Policies of version 1 may hold `release`, which is migrated to the default. */
+function readMethod(reader: Reader, entry: Entry): Settings['method'] | undefined {
+  const { value, line } = entry;
+  if (value.kind !== 'text' || !spelledAs(value.text, ['release']))
+    return reader.choice(entry, ['auto', 'gate', 'mirror']);
+  const message =
+    '"method: release" has been removed, and is read as "method: auto": imports are gated, and others mirrored.';
+  reader.warnings.push({ line, message });
+  return 'auto';
+}
+
+/** Kubernetes shows a refusal only if it is one line. */
+function readRefusal(reader: Reader, entry: Entry): string | undefined {
+  const word = reader.word(entry);
+  if (!word) return undefined;
+  const text = word.text.replaceAll(/[\s\p{Cc}]+/gu, ' ');
+  if (text.length > 0 && text.length <= MAX_REFUSAL) return text;
+  return reader.fail(word.line, `"refusal" must have 1 to ${MAX_REFUSAL} characters, and has ${text.length}.`);
+}
+
 /** The setting as an object to merge; empty if it is wrong. */
 export function readSetting(reader: Reader, key: SettingKey, entry: Entry): Partial<Settings> {
   const readers: { [Key in SettingKey]: () => Settings[Key] | undefined } = {
     source: () => reader.choice(entry, ['both', 'aws', 'rancher', 'none']),
-    method: () => reader.choice(entry, ['mirror', 'release', 'gate']),
+    method: () => readMethod(reader, entry),
     grace: () => readGrace(reader, entry),
     restore: () => reader.boolean(entry),
     alert: () => reader.booleanOr(entry, ['warning', 'critical']),
+    edits: () => reader.choice(entry, ['refuse', 'propose']),
+    refusal: () => readRefusal(reader, entry),
   };
   const value = readers[key]();
   return value === undefined ? {} : { [key]: value };

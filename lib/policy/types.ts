@@ -1,7 +1,8 @@
 import type { Field, FieldRef } from '../model/fields.ts';
 
 export type Source = 'both' | 'aws' | 'rancher' | 'none';
-export type Method = 'mirror' | 'release' | 'gate';
+/** `auto` gates a cluster where it can and mirrors it otherwise. `gate` also alerts when it cannot. */
+export type Method = 'auto' | 'gate' | 'mirror';
 
 /** What the policy says about one part of a cluster. */
 export interface Ruling {
@@ -12,6 +13,10 @@ export interface Ruling {
   restore: boolean;
   /** All alerts, none, or those of a least severity. A loss is always told. */
   alert: boolean | 'warning' | 'critical';
+  /** Behind the gate: what happens to an edit in Rancher that we would not apply. */
+  edits: 'refuse' | 'propose';
+  /** What the person whose save is refused reads. */
+  refusal: string;
   /** What decided `source`, or failing that any setting: "rule 2 (line 7)", or "default". */
   rule: string;
 }

@@ -1,9 +1,8 @@
 /** What is valid in a policy, but probably not what its author meant. */
-import { FIELD_NAMES, isGroupField, topLevelOf } from '../model/fields.ts';
+import { isGroupField } from '../model/fields.ts';
 import { decidesGate } from './gate.ts';
-import { covers, fieldsOf, mayOverlap, nameOf, selectsField } from './scope.ts';
+import { covers, fieldsOf, mayOverlap, nameOf } from './scope.ts';
 import { RULE_KEYS, SETTING_KEYS, type RuleKey } from './settings.ts';
-import { RELEASE_WARNING } from './starter.ts';
 import type { Mistake, Rule, Settings, Source } from './types.ts';
 
 export interface Review {
@@ -13,15 +12,14 @@ export interface Review {
 }
 
 const SELDOM_CANCELS =
-  '"source: aws" keeps changes made in AWS, but alone it seldom cancels an edit in Rancher in time, as Rancher ' +
-  'begins one within seconds. You are then alerted. To stop such edits, use "method: gate", or attach what ' +
+  '"source: aws" keeps changes made in AWS, but with "method: mirror" it seldom cancels an edit in Rancher in time, as Rancher ' +
+  'begins one within seconds. You are then alerted. To stop such edits, let the cluster be gated, or attach what ' +
   '"drift-sync guard iam" prints. To have AWS\'s value put back afterwards, add "restore: true".';
 
 /** The sources under which a setting does anything. */
 function sourcesNeeded(key: RuleKey, settings: Partial<Settings>): Source[] | undefined {
   if (key === 'grace') return ['rancher'];
-  if (key === 'restore' && settings.restore) return ['aws'];
-  return key === 'method' && settings.method === 'release' ? ['aws', 'both'] : undefined;
+  return key === 'restore' && settings.restore ? ['aws'] : undefined;
 }
 
 function mayHaveSource(rule: Rule, rules: Rule[], sources: Source[]): boolean {
@@ -31,13 +29,6 @@ function mayHaveSource(rule: Rule, rules: Rule[], sources: Source[]): boolean {
     if (sources.includes(source) ? mayOverlap(other, rule) : covers(other, rule)) return sources.includes(source);
   }
   return sources.includes('both');
-}
-
-/** Rancher lets go only of a whole top-level field. */
-function releasesWholeField(rule: Rule, rules: Rule[]): boolean {
-  const releasing = rules.filter(({ settings }) => settings.method === 'release');
-  const held = FIELD_NAMES.filter((field) => !releasing.some((other) => selectsField(other, { field })));
-  return fieldsOf(rule).some(({ field }) => !held.map(topLevelOf).includes(topLevelOf(field)));
 }
 
 function whyIdle(key: RuleKey, rule: Rule, rules: Rule[]): string | undefined {
@@ -56,9 +47,6 @@ function whyIdle(key: RuleKey, rule: Rule, rules: Rule[]): string | undefined {
   if (key === 'grace' && rule.settings.grace !== 'forever') {
     const onlyExistence = fieldsOf(rule).every(({ field }) => field === 'nodeGroups.exists');
     if (onlyExistence) return 'the grace of nodeGroups.exists is always forever';
-  }
-  if (key === 'method' && !releasesWholeField(rule, rules)) {
-    return 'only a whole field, such as tags or nodeGroups, can be released';
   }
   return undefined;
 }
@@ -93,7 +81,7 @@ function reliesOnCancelling(rule: Rule, rules: Rule[]): boolean {
     rule.settings.source === 'aws' &&
     fieldsOf(rule).length > 0 &&
     mayHaveSource(rule, rules, ['aws']) &&
-    !holdsThroughout(rule, rules, (other) => (decidesGate(other) ? other.settings.method === 'gate' : undefined)) &&
+    !holdsThroughout(rule, rules, (other) => (decidesGate(other) ? other.settings.method !== 'mirror' : undefined)) &&
     !holdsThroughout(rule, rules, ({ settings }) => settings.restore)
   );
 }
@@ -101,7 +89,7 @@ function reliesOnCancelling(rule: Rule, rules: Rule[]): boolean {
 /** `top` holds the settings at the top of the policy, and `topLines` where each is. */
 export function reviewPolicy(top: Partial<Settings>, topLines: Map<string, number>, rules: Rule[]): Review {
   const everything = { number: 0, line: 1, clusters: undefined, nodeGroups: undefined, fields: undefined };
-  const all = [{ ...everything, settings: top }, ...rules];
+  const all: Rule[] = [{ ...everything, settings: { method: 'auto', ...top } }, ...rules];
   const topSettings = SETTING_KEYS.map((key) => ({
     ...everything,
     line: topLines.get(key) ?? 1,
@@ -109,10 +97,9 @@ export function reviewPolicy(top: Partial<Settings>, topLines: Map<string, numbe
   }));
   const checked: Rule[] = [...topSettings, ...rules];
   const warnings = checked.flatMap((rule) => problemsOf(rule, all).map((message) => ({ line: rule.line, message })));
-  const release = checked.find(({ settings }) => settings.method === 'release');
   const racing = checked.find((rule) => reliesOnCancelling(rule, all));
   return {
-    warnings: release ? [...warnings, { line: release.line, message: RELEASE_WARNING }] : warnings,
+    warnings,
     cautions: racing ? [{ line: racing.line, message: SELDOM_CANCELS }] : [],
   };
 }

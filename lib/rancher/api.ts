@@ -16,4 +16,6 @@ export interface RancherApi {
   installedFence(): Promise<InstalledFence>;
   /** Asks the API server, by dry runs, what it would refuse for this cluster. Stores nothing. */
   probeFence(id: string): Promise<Fence>;
+  /** Sets or removes the annotation on the cluster's EKSClusterConfig that lifts the fence. */
+  setOptOut(id: string, optedOut: boolean): Promise<void>;
 }

@@ -1,6 +1,5 @@
 /** One request to the management cluster, and the ways to read its reply. */
 import { z } from 'zod';
-import type { PatchOperation } from '../model/types.ts';
 import { plain } from '../text.ts';
 import type { RancherAccess } from './access.ts';
 import { admissionDenial, replyFault, shapeFault } from './faults.ts';
@@ -21,8 +20,8 @@ export interface Answer {
   read<T>(schema: z.ZodType<T>): T;
 }
 
-/** A GET, or with `patch` a PATCH. `action` completes "Cannot ...". */
-export type Call = (action: string, url: string, patch?: PatchOperation[]) => Promise<Answer>;
+/** A GET, or a PATCH: a JSON Patch for a list, and else a merge patch. `action` completes "Cannot ...". */
+export type Call = (action: string, url: string, patch?: object) => Promise<Answer>;
 
 export function named(id: string): z.ZodType {
   return z.unknown().refine((object) => anyObject.safeParse(object).data?.metadata.name === id);

@@ -5,7 +5,7 @@ import type { RancherAccess } from './access.ts';
 import type { RancherApi } from './api.ts';
 import { anyObject, caller, MANAGEMENT, named } from './call.ts';
 import { downstreamFault } from './faults.ts';
-import { installedFence, probeFence } from './fence.ts';
+import { installedFence, probeFence, setOptOut } from './fence.ts';
 import { FIELD_MANAGER } from '../model/managed-fields.ts';
 
 const TIMEOUT = 8000;
@@ -21,13 +21,8 @@ const setting = anyObject.extend({ value: z.string().nullish(), default: z.strin
 const expiry = z.object({ expiresAt: z.string().nullish() });
 const extensionExpiry = z.object({ status: expiry }).transform(({ status }) => status);
 
-export interface RancherClient extends RancherApi {
-  /** Any object of the management cluster, by its API path. Undefined when it, or its type, does not exist. */
-  getObject: (path: string) => Promise<unknown>;
-}
-
 /** Makes each call once: whether a passing fault is worth another try is the caller's decision. */
-export function rancherClient(access: RancherAccess, { timeout = TIMEOUT } = {}): RancherClient {
+export function rancherClient(access: RancherAccess, { timeout = TIMEOUT } = {}): RancherApi {
   const call = caller(access, timeout);
   const clusters = `${access.server}${MANAGEMENT}/clusters`;
 
@@ -77,9 +72,6 @@ export function rancherClient(access: RancherAccess, { timeout = TIMEOUT } = {})
 
     probeFence: (id) => probeFence(call, access.server, id),
 
-    async getObject(path) {
-      const answer = await call(`read ${path}`, `${access.server}${path}`);
-      return answer.status === 404 ? undefined : answer.read(anyObject);
-    },
+    setOptOut: (id, optedOut) => setOptOut(call, access.server, id, optedOut),
   };
 }

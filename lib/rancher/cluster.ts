@@ -1,8 +1,8 @@
 /** Reads a Cluster object. Its CRD has no schema, so the server has checked nothing. */
 import { z } from 'zod';
 import { MalformedError } from '../errors.ts';
-import { STAMP_ANNOTATION } from '../model/gate.ts';
-import { REFRESH_ANNOTATION, type EksConfig, type RancherCluster } from '../model/types.ts';
+import { GATE_ANNOTATIONS, STAMP_ANNOTATION } from '../model/gate.ts';
+import { REFRESH_ANNOTATION, type EksConfig, type RancherCluster, type Tags } from '../model/types.ts';
 
 const SYNC_ERROR = '[Syncing error';
 
@@ -85,9 +85,12 @@ export function eksClusterId(raw: unknown): string | undefined {
   return spec?.eksConfig != null && typeof metadata?.name === 'string' ? metadata.name : undefined;
 }
 
-export function stampOf(raw: unknown): string | undefined {
-  const stamp = (raw as Raw).metadata.annotations?.[STAMP_ANNOTATION];
-  return typeof stamp === 'string' ? stamp : undefined;
+export function gateAnnotationsOf(raw: unknown): Tags | undefined {
+  const { annotations } = (raw as Raw).metadata;
+  if (!annotations) return undefined;
+  return Object.fromEntries(
+    GATE_ANNOTATIONS.flatMap((key) => (typeof annotations[key] === 'string' ? [[key, annotations[key]]] : [])),
+  );
 }
 
 export function parseCluster(raw: unknown): RancherCluster {
@@ -106,6 +109,7 @@ export function parseCluster(raw: unknown): RancherCluster {
   const syncError =
     updated?.status === 'False' && updated.message?.startsWith(SYNC_ERROR) ? updated.message : undefined;
   const operator = syncError ? undefined : updated;
+  const annotations = gateAnnotationsOf(raw);
   const provisioned = condition('Provisioned');
   return {
     id: metadata.name,
@@ -129,8 +133,8 @@ export function parseCluster(raw: unknown): RancherCluster {
     },
     syncError,
     refreshedAt: Number(metadata.annotations?.[REFRESH_ANNOTATION]) * 1000 || undefined,
-    stamp: stampOf(raw),
-    hasAnnotations: !!metadata.annotations,
+    stamp: annotations?.[STAMP_ANNOTATION],
+    annotations,
     managedTemplateId: eks?.managedLaunchTemplateID || undefined,
     managedTemplateVersions: eks?.managedLaunchTemplateVersions ?? {},
     groupDefaults: { subnets: eks?.subnets ?? [], nodeRole: eks?.generatedNodeRole ?? '' },

@@ -1,12 +1,22 @@
-/** Learns from the API server whether the gate's admission policies are in force. Every patch is an empty dry run. */
+/** Learns from the API server whether the gate's admission policies are in force. Every probe is an empty dry run. */
 import { z } from 'zod';
 import { RancherConflictError } from '../errors.ts';
-import { EKS_CONFIG_NAMESPACE, PROBE_MARKER, PROBE_REFUSAL, RESTING_REFUSAL } from '../guard/gate-probes.ts';
+import {
+  EKS_CONFIG_NAMESPACE,
+  OPTED_OUT_REFUSAL,
+  PROBE_MARKER,
+  PROBE_REFUSAL,
+  RESTING_REFUSAL,
+  REVISION,
+  REVISION_ANNOTATION,
+  SAVES_REFUSAL,
+} from './probes.ts';
 import { enforcesAnything } from '../model/fields.ts';
-import { FENCE_NAME, ONE_SAVE_NAME, type Fence, type InstalledFence } from '../model/gate.ts';
+import { FENCE_NAME, METHOD_ANNOTATION, SAVES_NAME, type Fence, type InstalledFence } from '../model/gate.ts';
 import { digest } from '../model/values.ts';
 import { plain } from '../text.ts';
 import { MANAGEMENT, named, type Answer, type Call } from './call.ts';
+import { FIELD_MANAGER } from '../model/managed-fields.ts';
 
 const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
 const POLICIES = 'validatingadmissionpolicies';
@@ -15,7 +25,11 @@ const EKS_CONFIGS = `/apis/eks.cattle.io/v1/namespaces/${EKS_CONFIG_NAMESPACE}/e
 const AS_PROBE = `dryRun=All&fieldManager=${PROBE_MARKER}`;
 
 const admissionObject = z.object({
-  metadata: z.object({ uid: z.string(), generation: z.number().optional() }),
+  metadata: z.object({
+    uid: z.string(),
+    generation: z.number().optional(),
+    annotations: z.record(z.string(), z.string()).optional(),
+  }),
   spec: z.object({ policyName: z.string().optional(), validationActions: z.array(z.string()).optional() }),
 });
 const discovery = z.object({ resources: z.array(z.object({ name: z.string() })) });
@@ -32,7 +46,7 @@ async function servesPolicies(call: Call, server: string): Promise<boolean> {
 export async function installedFence(call: Call, server: string): Promise<InstalledFence> {
   const versions: string[] = [];
   let complete = true;
-  for (const name of [FENCE_NAME, ONE_SAVE_NAME]) {
+  for (const name of [FENCE_NAME, SAVES_NAME]) {
     for (const kind of [POLICIES, BINDINGS]) {
       const answer = await call(`read ${kind}/${name}`, `${server}${ADMISSION}/${kind}/${name}`);
       if (answer.status === 403) return { fault: 'rights' };
@@ -44,8 +58,10 @@ export async function installedFence(call: Call, server: string): Promise<Instal
       if (answer.status === 404 && !(await servesPolicies(call, server))) return { fault: 'kubernetes' };
       const { metadata, spec } = answer.read(admissionObject);
       versions.push(`${metadata.uid} ${metadata.generation}`);
-      if (kind === BINDINGS && !(spec.policyName === name && spec.validationActions?.includes('Deny')))
-        complete = false;
+      complete &&=
+        kind === POLICIES
+          ? metadata.annotations?.[REVISION_ANNOTATION] === REVISION
+          : spec.policyName === name && !!spec.validationActions?.includes('Deny');
     }
   }
   return { ...(versions.length > 0 && { mark: digest(versions.join('\n')) }), ...(!complete && { fault: 'policies' }) };
@@ -71,7 +87,7 @@ async function probeSaves(call: Call, server: string, id: string): Promise<boole
   if (lacksRights(answer)) return undefined;
   if (answer.lacks(id)) throw new RancherConflictError(`Cannot ${plain(action)}: it has been deleted.`);
   expectVerdict(answer, id);
-  return isRefusedBy(answer, ONE_SAVE_NAME, PROBE_REFUSAL);
+  return isRefusedBy(answer, SAVES_NAME, SAVES_REFUSAL);
 }
 
 /** Undefined if we lack the right to ask. With no EKSClusterConfig to try it on, `covers` is unknown. */
@@ -79,12 +95,13 @@ async function probeConfig(
   call: Call,
   server: string,
   id: string,
-): Promise<{ covers?: boolean; resting: boolean } | undefined> {
+): Promise<{ covers?: boolean; resting: boolean; optedOut?: true } | undefined> {
   const url = `${server}${EKS_CONFIGS}/${encodeURIComponent(id)}`;
   const answer = await call(`probe the fence of cluster ${id}`, `${url}?${AS_PROBE}`, []);
   if (lacksRights(answer)) return undefined;
   if (answer.lacks(id)) return { resting: true };
   if (isRefusedBy(answer, FENCE_NAME, RESTING_REFUSAL)) return { covers: true, resting: true };
+  if (isRefusedBy(answer, FENCE_NAME, OPTED_OUT_REFUSAL)) return { covers: true, resting: false, optedOut: true };
   if (isRefusedBy(answer, FENCE_NAME, PROBE_REFUSAL)) return { covers: true, resting: false };
   expectVerdict(answer, id);
 
@@ -97,12 +114,22 @@ async function probeConfig(
 }
 
 export async function probeFence(call: Call, server: string, id: string): Promise<Fence> {
-  const oneSave = await probeSaves(call, server, id);
-  const config = oneSave === undefined ? undefined : await probeConfig(call, server, id);
-  if (oneSave === undefined || !config)
-    return { covers: false, resting: false, oneSave: oneSave ?? false, fault: 'rights' };
+  const checksSaves = await probeSaves(call, server, id);
+  const config = checksSaves === undefined ? undefined : await probeConfig(call, server, id);
+  if (checksSaves === undefined || !config)
+    return { covers: false, resting: false, checksSaves: checksSaves ?? false, fault: 'rights' };
   // With nothing to try the fence on, it must be installed: both policies select the same clusters.
-  const { resting } = config;
-  const { fault } = config.covers && oneSave ? {} : await installedFence(call, server);
-  return { covers: config.covers ?? (oneSave && !fault), resting, oneSave, ...(fault && { fault }) };
+  const { fault } = config.covers && checksSaves ? {} : await installedFence(call, server);
+  return { ...config, covers: config.covers ?? (checksSaves && !fault), checksSaves, ...(fault && { fault }) };
+}
+
+/** The one write that we make to an EKSClusterConfig. It wakes the operator. */
+export async function setOptOut(call: Call, server: string, id: string, optedOut: boolean): Promise<void> {
+  const action = `${optedOut ? 'lift' : 'restore'} the fence of cluster ${id}`;
+  const url = `${server}${EKS_CONFIGS}/${encodeURIComponent(id)}?fieldManager=${FIELD_MANAGER}`;
+  const answer = await call(action, url, {
+    metadata: { annotations: { [METHOD_ANNOTATION]: optedOut ? 'mirror' : null } },
+  });
+  if (answer.lacks(id)) throw new RancherConflictError(`Cannot ${plain(action)}: it has no EKSClusterConfig yet.`);
+  answer.read(named(id));
 }

@@ -1,7 +1,6 @@
 import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import { HttpMethod, IsomorphicFetchHttpLibrary, RequestContext } from '@kubernetes/client-node';
-import type { PatchOperation } from '../model/types.ts';
 import { ProxyAwareAgent } from '../proxy/agent.ts';
 import type { RancherAccess } from './access.ts';
 import { credentialFault, networkFault, timeoutFault, type Attempt, type Reply } from './faults.ts';
@@ -10,7 +9,7 @@ import { credentialFault, networkFault, timeoutFault, type Attempt, type Reply }
 const KEEP_ALIVE = { keepAlive: true, timeout: 50_000 };
 
 /** A GET, or with `patch` a PATCH. It gives a reply of any status, and throws only when there is none. */
-export type Send = (attempt: Attempt, url: string, patch?: PatchOperation[]) => Promise<Reply>;
+export type Send = (attempt: Attempt, url: string, patch?: object) => Promise<Reply>;
 
 function parseJson(text: string): unknown {
   try {
@@ -57,7 +56,7 @@ export function transport(access: RancherAccess, timeout: number): Send {
     request.setHeaderParam('Accept', 'application/json');
     request.setHeaderParam('User-Agent', 'drift-sync');
     if (patch) {
-      request.setHeaderParam('Content-Type', 'application/json-patch+json');
+      request.setHeaderParam('Content-Type', `application/${Array.isArray(patch) ? 'json' : 'merge'}-patch+json`);
       request.setBody(JSON.stringify(patch));
     }
     await authenticate(request).catch((error: unknown) => {

@@ -18,7 +18,6 @@ import type { Finding } from '../plan/notify/findings.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { AwsState, Call, PatchOperation, RancherCluster } from '../model/types.ts';
 import { same } from '../model/values.ts';
-import { RELEASE_WARNING } from '../policy/starter.ts';
 import type { Planned } from '../terraform/change.ts';
 import { isWrite } from './findings.ts';
 import type { OpenIncident } from './incidents.ts';
@@ -184,7 +183,7 @@ export function forecast(finding: CheckFinding): [string, string][] {
       ([heading, value]): [string, string] => [heading, showValue(finding, value)],
     ),
     // The policy's warnings have it, once.
-    ...details.filter((line) => line !== RELEASE_WARNING).map((line): [string, string] => ['Detail', line]),
+    ...details.map((line): [string, string] => ['Detail', line]),
     ...(threat ? [['Effect', `${effectOf(finding)}.`] as [string, string]] : []),
     ...(finding.gated && finding.blocked ? [neverApplied(finding.blocked, reason)] : []),
     ['Plan', `A sync would ${deed ?? plannedDeed(finding)}.`],

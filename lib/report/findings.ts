@@ -1,5 +1,5 @@
 import type { Finding } from '../plan/notify/findings.ts';
 
 export function isWrite({ action }: Pick<Finding, 'action'>): boolean {
-  return ['mirror', 'blank', 'release', 'put-back', 'rest'].includes(action);
+  return ['mirror', 'blank', 'put-back', 'rest'].includes(action);
 }

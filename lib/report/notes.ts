@@ -6,6 +6,8 @@ import { MEANINGS, type HoldKind } from '../hold-words.ts';
 import { command } from '../text.ts';
 import type { Sentence } from './sentence.ts';
 import { STALE_SECONDS, type ClusterStatus, type FleetStatus, type ShownHold } from './status.ts';
+import { TO_GATE } from '../gate/standing.ts';
+import { same } from '../model/values.ts';
 
 export interface Note {
   tone: Severity | 'paused' | 'muted';
@@ -16,6 +18,9 @@ export interface Note {
 export const NOTHING_TO_CHECK =
   'Rancher shows no EKS cluster: it has none, or this access may not see them. `drift-sync doctor` tests the access.';
 
+const OPTED_OUT =
+  'The policy has `method: mirror`, so no imported cluster is gated. For full protection, remove that line and apply ' +
+  "manifests/gate.yaml to Rancher's management cluster.";
 const FENCED = 'A gated cluster stays protected all the same, and a save in Rancher waits there.';
 const GATE_HOLDS = 'The gate still protects it, and a save in Rancher waits.';
 
@@ -61,6 +66,11 @@ export function fleetNotes(status: FleetStatus, flags: string[]): Note[] {
     const words = ['This is a dry run: nothing is written. Set `dryRun: false` in a valid policy to end it.'];
     settings.push({ tone: 'warning', words });
   }
+  if (status.ungated === 'manifest') settings.push({ tone: 'info', words: [TO_GATE] });
+  if (status.ungated === 'policy') {
+    const next = [{ text: 'To edit the policy', command: command('policy', 'get', ...flags) }];
+    settings.push({ tone: 'info', words: [OPTED_OUT], next });
+  }
   const faults = problems.map(({ severity, since, message }): Note => ({
     tone: severity,
     words: ['Since ', { time: since }, `: ${message}`],
@@ -90,7 +100,8 @@ function outageNotes({ trouble, valuesAsOf, next }: ClusterStatus): Note[] {
 function gateNotes({ gate, applying = [] }: ClusterStatus): Note[] {
   const entering = 'It enters the gate once it is idle, with nothing to land or to decide. Meanwhile it is mirrored.';
   const edits = applying.map((edit) => {
-    const stage = edit.action === 'apply' ? 'We have sent it to EKS' : 'It is applied once AWS is free';
+    const waiting = same(edit.aws, edit.rancher) ? 'AWS is already moving to it' : 'It is applied once AWS is free';
+    const stage = edit.action === 'apply' ? 'We have sent it to EKS' : waiting;
     return `${labelOf(edit)} is to become ${showValue(edit, edit.rancher)}. ${stage}.`;
   });
   return [...(gate === 'enrolling' ? [entering] : []), ...edits].map((text) => ({ tone: 'info', words: [text] }));

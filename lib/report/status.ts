@@ -16,6 +16,8 @@ import { timestamp } from '../text.ts';
 import { andMore } from './incident-words.ts';
 import { isLoss, openFindings, openIncidents, type OpenFinding, type OpenIncident } from './incidents.ts';
 import { worstFirst, type Mark, type ShownState, type State } from './states.ts';
+import { usesGate } from '../policy/gate.ts';
+import { policyInForce } from '../sync/round.ts';
 
 export type ShownHold = Pick<Hold, 'by' | 'reason'> & { since: string; until: string };
 
@@ -55,6 +57,8 @@ export interface FleetStatus {
   dryRun: boolean;
   /** The worst of the clusters and the problems. An old last sweep is a warning. */
   harm?: Severity;
+  /** Why no import is gated, where that is no fault: the policy opts out, or the manifest was never applied. */
+  ungated?: 'policy' | 'manifest';
   /** Of the whole fleet. */
   pause?: ShownHold;
   mute?: ShownHold;
@@ -79,7 +83,7 @@ const PROBLEMS: Record<string, string> = {
   store: 'A record of the sweep is damaged. Sweeps go on without it.',
   reset: 'The policy was reset to the starter dry run.',
   'policy-access': 'The policy cannot be read. The last good one stays in force.',
-  gate: 'The policy has `method: gate`, but the gate is not in force for any cluster.',
+  gate: 'Imported clusters are to be gated, but the gate is not fully in force.',
   policy: 'The policy is invalid. The last good one, if any, stays in force.',
 };
 
@@ -160,6 +164,12 @@ function problemsOf({ fleet, damage = {} }: StoredFleet, now: number): FleetStat
   return problems;
 }
 
+function whyUngated(records: ClusterRecord[], fleet: FleetRecord): FleetStatus['ungated'] {
+  if (!records.some(({ memory }) => memory?.rancher.imported)) return undefined;
+  if (!usesGate(policyInForce(undefined, fleet).policy)) return 'policy';
+  return (fleet.fence ?? fleet.problems.gate) ? undefined : 'manifest';
+}
+
 export function fleetStatus(stored: StoredFleet, flags: string[], now: number): FleetStatus {
   const { records, fleet, heartbeat } = stored;
   const present = records.filter(({ goneAt }) => goneAt === undefined);
@@ -175,6 +185,7 @@ export function fleetStatus(stored: StoredFleet, flags: string[], now: number): 
     lastSweep: heartbeat ? { time: timestamp(heartbeat.at), ageSeconds } : null,
     dryRun: heartbeat?.dryRun ?? false,
     harm: worstIfAny([...harms, ageSeconds > STALE_SECONDS ? 'warning' : undefined]),
+    ungated: whyUngated(present, fleet),
     pause: shown(holdOf(fleet.pauses, ALL_CLUSTERS, now)),
     mute: shown(holdOf(fleet.mutes, ALL_CLUSTERS, now)),
     problems,

@@ -1,7 +1,8 @@
 /** The Cluster object, as Rancher's controllers read it. */
-import type { EksConfig, Tags } from '../model/types.ts';
+import type { EksConfig, ManagedFieldsEntry, Tags } from '../model/types.ts';
 import type { Model } from '../plan/operator/model.ts';
 import { timestamp } from '../text.ts';
+import { sameData } from '../model/values.ts';
 
 /** `eksConfig` with the fields that the planner has no use for. */
 export interface FullConfig extends EksConfig {
@@ -22,15 +23,28 @@ export interface Condition {
 export interface ClusterObject {
   apiVersion: string;
   kind: string;
-  metadata: { name: string; uid: string; resourceVersion: string; labels: Tags; annotations: Tags };
+  metadata: {
+    name: string;
+    uid: string;
+    resourceVersion: string;
+    labels: Tags;
+    annotations: Tags;
+    managedFields?: ManagedFieldsEntry[];
+  };
   spec: { displayName: string; eksConfig: FullConfig };
   status: {
     apiEndpoint: string | undefined;
-    appliedSpec: { eksConfig: FullConfig };
+    appliedSpec: { eksConfig?: FullConfig };
     conditions: Condition[];
-    eksStatus: { upstreamSpec: FullConfig; managedLaunchTemplateID: string; managedLaunchTemplateVersions: Tags };
+    eksStatus: {
+      upstreamSpec: FullConfig | null;
+      managedLaunchTemplateID: string;
+      managedLaunchTemplateVersions: Tags;
+    };
   };
 }
+
+type Owned = Record<'f:spec', Record<'f:eksConfig', object>>;
 
 /** How the refresher's messages in the condition `Updated` begin. */
 export const SYNCING_ERROR = '[Syncing error';
@@ -64,4 +78,31 @@ export function sameDecoded(a: unknown, b: unknown, model: Model): boolean {
   for (const key in left) if (!same(key)) return false;
   for (const key in right) if (!Object.hasOwn(left, key) && !same(key)) return false;
   return true;
+}
+
+/** As the API server does, gives each key of `eksConfig` that a write changes to that write's field manager. */
+export function withOwner(old: ClusterObject, next: ClusterObject, manager: string, now: number): ClusterObject {
+  const [before, after] = [old, next].map(({ spec }) => spec.eksConfig as Record<string, unknown>);
+  const changed = Object.keys(after ?? {})
+    .filter((key) => !sameData(before?.[key], after?.[key]))
+    .map((key) => `f:${key}`);
+  const entries = old.metadata.managedFields ?? [];
+  const keysOf = (entry: ManagedFieldsEntry | undefined): string[] =>
+    Object.keys((entry?.fieldsV1 as Owned | undefined)?.['f:spec']['f:eksConfig'] ?? {});
+  const owning = (keys: string[]): Owned => ({
+    'f:spec': { 'f:eksConfig': Object.fromEntries(keys.map((key) => [key, {}])) },
+  });
+  const others = entries
+    .filter((entry) => entry.manager !== manager)
+    .map((entry) => ({ ...entry, fieldsV1: owning(keysOf(entry).filter((key) => !changed.includes(key))) }));
+  const fieldsV1 = owning([...keysOf(entries.find((entry) => entry.manager === manager)), ...changed]);
+  const own = {
+    manager,
+    operation: 'Update',
+    apiVersion: next.apiVersion,
+    time: timestamp(now),
+    fieldsType: 'FieldsV1',
+    fieldsV1,
+  };
+  return { ...next, metadata: { ...next.metadata, managedFields: [...others, own] } };
 }

@@ -2,6 +2,7 @@
 import type { EksConfig } from '../model/types.ts';
 import { hasSyncingError, sameDecoded, updatedOf, withUpdated, type ClusterObject } from './cluster-object.ts';
 import type { Operator, Surroundings } from './operator.ts';
+import { isProvisioned } from './import.ts';
 
 const WATCH_FOR = 10_000;
 const POLL_EVERY = 5000;
@@ -56,6 +57,7 @@ export class CopyLoop {
     if (this.refuses?.(eksConfig)) return done('the copy was refused');
     operator.config = eksConfig;
     operator.wake();
+    if (!isProvisioned(object)) return done();
     const endWatch = (): void => {
       this.#endWatch = undefined;
       // The run still holds the Cluster as it read it, so a write since then makes its own write conflict.
@@ -75,6 +77,7 @@ export class CopyLoop {
 
   /** Returns the run's error, if it has one. */
   #report(object: ClusterObject): string | undefined {
+    if (!isProvisioned(object)) return undefined;
     const now = this.#around.clock.now();
     const { status, failure, versions } = this.#operator;
     if (status.phase === 'updating') {

@@ -3,6 +3,8 @@ import { labelOf } from '../alerts/words.ts';
 import { showValue } from '../model/harm.ts';
 import type { PassResult } from '../sync/pass.ts';
 import { MINUTE, Stage, type Replay, type Service } from './demo-stage.ts';
+import { REFUSE_ANNOTATION } from '../model/gate.ts';
+import { STARTER_POLICY } from '../policy/starter.ts';
 
 export interface FormReplay extends Replay {
   /** What Terraform and the person asked for. */
@@ -24,10 +26,11 @@ function narrate({ look, sending }: PassResult): string[] {
   return [...new Set(told), ...(sending?.calls ?? []).map(({ op, input }) => `calls ${op} ${JSON.stringify(input)}`)];
 }
 
-const SERVICES: Record<'alone' | 'mirror' | 'gate', Service | undefined> = {
+const SERVICES: Record<'alone' | 'mirror' | 'default' | 'apply', Service | undefined> = {
   alone: undefined,
   mirror: { policy: 'method: mirror', narrate: ({ alerts }) => alerts.map(({ title }) => `alerts: ${title}`) },
-  gate: { policy: 'method: gate', may: 'settings', narrate },
+  default: { policy: STARTER_POLICY, narrate },
+  apply: { policy: STARTER_POLICY, may: 'settings', narrate },
 };
 
 export async function replayOpenForm(method: keyof typeof SERVICES): Promise<FormReplay> {
@@ -35,7 +38,7 @@ export async function replayOpenForm(method: keyof typeof SERVICES): Promise<For
   const { clock } = stage.sandbox;
   const { rancher, eks } = stage.cluster;
   const group = (): ReturnType<typeof eks.shown>['nodegroups'][number] | undefined => eks.shown().nodegroups[0];
-  rancher.fenced = method === 'gate';
+  rancher.fenced = method === 'default' || method === 'apply';
   let version = 0;
   eks.listeners.push(({ op, caller, after, refused }, phase) => {
     const [workers] = after.nodegroups;
@@ -51,8 +54,10 @@ export async function replayOpenForm(method: keyof typeof SERVICES): Promise<For
     stage.note('A person', `opens the cluster's form in Rancher, which shows \`workers\` with ${shown}`);
     clock.after(10.5 * MINUTE, () => {
       const edited = { ...form, nodeGroups: form.nodeGroups?.map((one) => ({ ...one, maxSize: MAX_SIZE })) };
-      rancher.save(rancher.formUpdate(edited, openedOn), 'ui', openedOn);
+      const saved = rancher.save(rancher.formUpdate(edited, openedOn), 'ui', openedOn);
       stage.note('A person', `types maxSize ${MAX_SIZE} into that form, and saves it`);
+      if (!saved)
+        stage.note('Rancher', `refuses the save: "${rancher.object.metadata.annotations[REFUSE_ANNOTATION]}"`);
     });
   });
   clock.after(2 * MINUTE, () => stage.roll());

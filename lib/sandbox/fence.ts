@@ -1,28 +1,129 @@
-/** A model of the gate's two admission policies. Their CEL is tested on the real API server. */
-import { enforcesAnything } from '../model/fields.ts';
-import { ENFORCED_KEYS, STAMP_ANNOTATION } from '../model/gate.ts';
+/** A model of manifests/gate.yaml. A test holds it against the manifest itself, on the real API server. */
+import { enforcesAnything, SIZES } from '../model/fields.ts';
+import {
+  ACCEPT_ANNOTATION,
+  ENFORCED_KEYS,
+  IDENTITY_KEYS,
+  METHOD_ANNOTATION,
+  REFUSE_ANNOTATION,
+  STAMP_ANNOTATION,
+} from '../model/gate.ts';
+import { isProviderShaped } from '../gate/provider.ts';
 import type { EksConfig } from '../model/types.ts';
-import { sameData } from '../model/values.ts';
-import type { ClusterObject } from './cluster-object.ts';
+import { isObject, sameData } from '../model/values.ts';
+import type { ClusterObject, FullConfig } from './cluster-object.ts';
 
+const valueOf = (holder: object, key: string): unknown => (holder as Record<string, unknown>)[key] ?? null;
 const stampOf = ({ metadata }: ClusterObject): string | undefined => metadata.annotations[STAMP_ANNOTATION];
 
+/** Of an EKSClusterConfig that has not opted out. */
 export function fenceRefuses(before: EksConfig, after: EksConfig): boolean {
-  return !enforcesAnything(before) && enforcesAnything(after);
+  const setsValue = Object.entries(after).some(
+    ([key, value]) => !IDENTITY_KEYS.includes(key) && value != null && !sameData(value, valueOf(before, key)),
+  );
+  return !!before.imported && !enforcesAnything(before) && setsValue;
 }
 
 function differ(one: EksConfig, other: EksConfig): boolean {
-  return (ENFORCED_KEYS as (keyof EksConfig)[]).some((key) => !sameData(one[key] ?? null, other[key] ?? null));
+  return ENFORCED_KEYS.some((key) => !sameData(valueOf(one, key), valueOf(other, key)));
 }
 
-export function isSecondSave(before: ClusterObject, after: ClusterObject): boolean {
-  const [waiting, applied, saved] = [before.spec.eksConfig, before.status.appliedSpec.eksConfig, after.spec.eksConfig];
-  const waits =
-    enforcesAnything(waiting) &&
-    differ(waiting, applied) &&
-    (stampOf(before) !== undefined || !enforcesAnything(applied));
-  const isOther = stampOf(before) !== stampOf(after) || differ(waiting, saved);
-  return waits && isOther;
+function comparable(value: unknown): unknown {
+  if (typeof value === 'string') return value.trim();
+  if (Array.isArray(value)) return [...new Set(value as string[])].sort();
+  return isObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, one]) => [key, comparable(one)]))
+    : value;
+}
+
+function editedKeys(keys: readonly string[], save: object, base: object): string[] {
+  return keys.filter((key) => {
+    const [sent, old] = [valueOf(save, key), valueOf(base, key)];
+    if (sent === null) return false;
+    if (old === null) return !['', false, [], {}].some((empty) => sameData(sent, empty));
+    return !sameData(comparable(sent), comparable(old));
+  });
+}
+
+const IN_GROUP = ['version', ...SIZES, 'labels', 'tags', 'launchTemplate'];
+const FIXED_IN_GROUP = ['subnets', 'nodeRole', 'requestSpotInstances', 'spotInstanceTypes', 'gpu'];
+const IN_TEMPLATE = ['diskSize', 'imageId', 'instanceType', 'userData', 'resourceTags'];
+
+function editsOf(save: FullConfig, base: FullConfig, applied: FullConfig): string[] {
+  const copied = ['subnets', 'securityGroups', 'serviceRole'].filter(
+    (key) => !sameData(valueOf(save, key), valueOf(applied, key)),
+  );
+  const own = [...ENFORCED_KEYS.filter((key) => key !== 'nodeGroups'), 'secretsEncryption', 'kmsKey', 'ipFamily'];
+  const names = new Set(save.nodeGroups ? [...save.nodeGroups, ...(base.nodeGroups ?? [])].map(nameOf) : []);
+  const inGroups = [...names].flatMap((name) => {
+    const [sent, old] = [save, base].map(({ nodeGroups }) => nodeGroups?.find((group) => nameOf(group) === name));
+    const contents = old?.launchTemplate ? [] : [...IN_TEMPLATE, ...(sent?.ec2SshKey ? ['ec2SshKey'] : [])];
+    const keys = sent && old ? editedKeys([...IN_GROUP, ...FIXED_IN_GROUP, ...contents], sent, old) : ['exists'];
+    return keys.map((key) => `nodeGroups[${name}].${key}`);
+  });
+  return [...editedKeys([...own, ...copied], save, base), ...inGroups];
+}
+
+function nameOf({ nodegroupName }: { nodegroupName: string }): string {
+  return nodegroupName;
+}
+
+function resets(before: FullConfig, after: FullConfig, upstream: FullConfig): boolean {
+  const hasAny = (value: unknown): boolean =>
+    Object.values(value ?? {}).some((item) => item !== '0.0.0.0/0' && item !== '::/0');
+  const emptied = ['tags', 'loggingTypes', 'publicAccessSources'].some(
+    (key) =>
+      Object.keys(valueOf(after, key) ?? {}).length === 0 &&
+      !sameData(valueOf(after, key), valueOf(before, key)) &&
+      [before, upstream].some((config) => hasAny(valueOf(config, key))),
+  );
+  const known = [...(after.nodeGroups ? (before.nodeGroups ?? []) : []), ...(upstream.nodeGroups ?? [])];
+  const reset = after.nodeGroups?.some(
+    (group) =>
+      sameData([...SIZES.map((size) => group[size]), group.diskSize, group.instanceType], [2, 2, 2, 20, 't3.medium']) &&
+      known.some((one) => nameOf(one) === nameOf(group) && SIZES.some((size) => (one[size] ?? 2) !== 2)),
+  );
+  return !sameData(before, after) && (emptied || !!reset);
+}
+
+function isStale(before: FullConfig, after: FullConfig, upstream: FullConfig, applied: FullConfig): boolean {
+  const groups = after.nodeGroups ?? [];
+  const fromState = groups.some((one) => one.diskSize === 0 || (one.instanceType === '' && !one.requestSpotInstances));
+  const lacksOne = upstream.nodeGroups?.some((known) => !groups.some((one) => nameOf(one) === nameOf(known)));
+  return (
+    (fromState && editsOf(after, before, applied).length > 0) ||
+    (groups.length > 0 && !before.nodeGroups?.length && !!lacksOne)
+  );
+}
+
+export type Refusal = 'save-waits' | 'edit' | 'left-gate' | 'provider-resets' | 'provider-stale';
+
+/** Why a write to a Cluster is refused, if it is. A tool names its field manager. */
+export function refusalOf(old: ClusterObject, next: ClusterObject, byTool: boolean): Refusal | undefined {
+  const [before, after] = [old.spec.eksConfig, next.spec.eksConfig];
+  if (!before.imported) return undefined;
+  const [applied, upstream] = [old.status.appliedSpec.eksConfig ?? {}, old.status.eksStatus.upstreamSpec ?? {}];
+  const { annotations } = old.metadata;
+  const optedOut = annotations[METHOD_ANNOTATION] === 'mirror';
+  const byProvider = isProviderShaped(after) && !byTool;
+  if (optedOut || (['0', undefined].includes(stampOf(old)) && enforcesAnything(applied))) {
+    if (optedOut && stampOf(old) === undefined && stampOf(next) !== undefined) return 'left-gate';
+    if (byProvider && resets(before, after, upstream)) return 'provider-resets';
+    return byProvider && isStale(before, after, upstream, applied) ? 'provider-stale' : undefined;
+  }
+
+  const accepted = annotations[ACCEPT_ANNOTATION]?.split(',') ?? [];
+  const passes = (id: string): boolean =>
+    annotations[REFUSE_ANNOTATION] === undefined ||
+    (!byTool && [id, id.replace(/\[.*\]/, '[*]')].some((one) => accepted.includes(one)));
+  const edits = (save: FullConfig): string[] =>
+    old.status.eksStatus.upstreamSpec ? editsOf(save, upstream, applied) : [];
+  const waits = enforcesAnything(before) && differ(before, applied);
+  const overwrites = waits && (stampOf(old) !== stampOf(next) || differ(before, after));
+  if (byProvider)
+    return overwrites && !isProviderShaped(before) && edits(before).some(passes) ? 'save-waits' : undefined;
+  if (overwrites) return 'save-waits';
+  return sameData(before, after) || edits(after).every(passes) ? undefined : 'edit';
 }
 
 /** A PUT's annotations replace the stored ones. */

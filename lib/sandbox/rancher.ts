@@ -5,15 +5,17 @@ import type { Fence } from '../model/gate.ts';
 import { REFRESH_ANNOTATION, type EksConfig, type PatchOperation } from '../model/types.ts';
 import { sameData } from '../model/values.ts';
 import { timestamp } from '../text.ts';
-import { hasSyncingError, updatedOf, type ClusterObject } from './cluster-object.ts';
+import { hasSyncingError, updatedOf, withOwner, type ClusterObject, type FullConfig } from './cluster-object.ts';
 import { CopyLoop } from './copy-loop.ts';
-import { fenceRefuses, isSecondSave, withStampOf } from './fence.ts';
+import { fenceRefuses, refusalOf, withStampOf, type Refusal } from './fence.ts';
 import { awsStateOf, Operator, type Surroundings } from './operator.ts';
 import { Provider, type Hcl, type ProviderPlan } from './provider.ts';
-import { isApplied, nextRefreshAt, REFRESH_EVERY, refreshed } from './refresher.ts';
+import { isApplied, nextRefreshAt, REFRESH_EVERY, refreshWrites } from './refresher.ts';
 import { afterPut, formFor, formRequest } from './saves.ts';
 import { upstreamSpec } from './upstream.ts';
 import { WorkQueue } from './work-queue.ts';
+import { FIELD_MANAGER } from '../model/managed-fields.ts';
+import { IMPORT_TAKES, importingStatus, isProvisioned, provisioned, WRONG_CREDENTIAL } from './import.ts';
 
 /** A change of `spec.eksConfig` that the API server stored. */
 export interface SpecWrite {
@@ -23,6 +25,16 @@ export interface SpecWrite {
   before: EksConfig;
   after: EksConfig;
 }
+
+/** Rancher's server writes for the form and for the provider. Any other writer is a tool with a name of its own. */
+const MANAGERS: Record<string, string> = {
+  ui: 'rancher',
+  provider: 'rancher',
+  refresher: 'rancher',
+  service: FIELD_MANAGER,
+};
+/** Between two of the refresher's writes. */
+const WRITE_GAP = 58;
 
 export class PatchRefusal extends Error {
   readonly status: 409 | 422;
@@ -48,13 +60,19 @@ export class RancherModel {
   readonly writes: SpecWrite[] = [];
   /** Told in words what the loops do. */
   onStep: ((text: string) => void) | undefined;
-  /** The gate's admission policies are installed, and select this cluster. */
+  /** manifests/gate.yaml is applied. */
   fenced = false;
+  /** The EKSClusterConfig has the annotation that lifts the fence. */
+  optedOut = false;
+  /** Why the last save was refused, if it was. */
+  refusal: Refusal | undefined;
   readonly #around: Surroundings;
   /** The copy and the refresher share it, so the wait after a copy holds up both. */
   readonly #queue: WorkQueue;
   #firstConfig: EksConfig;
   #provider: Provider | undefined;
+  /** When an import can end, now that the operator has a credential that works. */
+  #importedAt: number | undefined;
 
   constructor(id: string, uid: string, config: EksConfig, around: Surroundings, managedTemplateId?: string) {
     this.#around = around;
@@ -91,7 +109,7 @@ export class RancherModel {
     });
     const stored = { read: () => this.object, write: (next: ClusterObject) => this.#store(next, 'rancher') };
     this.copyLoop = new CopyLoop(stored, this.operator, around);
-    this.copyLoop.refuses = (next) => this.fenced && fenceRefuses(this.operator.config, next);
+    this.copyLoop.refuses = (next) => this.fenced && !this.optedOut && fenceRefuses(this.operator.config, next);
     this.#queue.addAfter(REFRESH_EVERY - sinceRefresh);
   }
 
@@ -108,14 +126,27 @@ export class RancherModel {
     this.#provider = undefined;
   }
 
+  /** The Cluster has just been created with this config. A fence keeps its settings from the operator. */
+  beginImport(eksConfig: FullConfig): void {
+    this.beginWith(eksConfig);
+    const metadata = { ...this.object.metadata, annotations: {} };
+    this.object = { ...this.object, metadata, status: importingStatus(this.#around.clock.now()) };
+    this.operator.config = { imported: true };
+    this.#queue.add();
+  }
+
   #store(next: ClusterObject, writer: string): void {
-    const before = this.config;
+    const [old, before] = [this.object, this.config];
     const updated = updatedOf(this.object);
     if (sameData(next, this.object)) return;
     const resourceVersion = String(Number(this.object.metadata.resourceVersion) + 1);
     const spec = sameData(next.spec, this.object.spec) ? this.object.spec : next.spec;
     this.object = { ...next, spec, metadata: { ...next.metadata, resourceVersion } };
-    if (before !== this.config) this.writes.push({ at: this.#around.clock.now(), writer, before, after: this.config });
+    if (before !== this.config) {
+      const at = this.#around.clock.now();
+      this.object = withOwner(old, this.object, MANAGERS[writer] ?? writer, at);
+      this.writes.push({ at, writer, before, after: this.config });
+    }
     if (this.onStep && !sameData(updated, updatedOf(next))) this.onStep(describeUpdated(next));
     this.#queue.add();
   }
@@ -126,20 +157,28 @@ export class RancherModel {
    */
   save(eksConfig: EksConfig, writer = 'ui', readOn: ClusterObject = this.object): boolean {
     const next = withStampOf(readOn, { ...this.object, spec: { ...this.object.spec, eksConfig } });
-    if (this.fenced && isSecondSave(this.object, next)) return false;
+    this.refusal = this.fenced ? refusalOf(this.object, next, !MANAGERS[writer]) : undefined;
+    if (this.refusal) return false;
     this.#store(next, writer);
     return true;
   }
 
   /** What the service's dry runs would find. */
   probeFence(): Fence {
-    const { fenced } = this;
+    const covers = this.fenced && !!this.config.imported;
+    const optedOut = covers && this.optedOut;
     return {
-      covers: fenced,
-      oneSave: fenced,
-      resting: !enforcesAnything(this.operator.config),
-      ...(!fenced && { fault: 'policies' }),
+      covers,
+      checksSaves: covers,
+      resting: !optedOut && !enforcesAnything(this.operator.config),
+      ...(optedOut && { optedOut }),
+      ...(!this.fenced && { fault: 'policies' }),
     };
+  }
+
+  setOptOut(optedOut: boolean): void {
+    if (optedOut !== this.optedOut) this.operator.wake();
+    this.optedOut = optedOut;
   }
 
   patch(operations: PatchOperation[], dryRun = false): void {
@@ -182,18 +221,42 @@ export class RancherModel {
   #runLoops(done: (failed: boolean) => void): void {
     const { clock } = this.#around;
     this.copyLoop.run((error) => {
-      if (clock.now() >= nextRefreshAt(this.object)) this.#refresh();
-      this.#queue.addAfter(nextRefreshAt(this.object) - clock.now());
-      done(error !== undefined);
+      const end = (conflict = false): void => {
+        if (isProvisioned(this.object)) this.#queue.addAfter(nextRefreshAt(this.object) - clock.now());
+        done(conflict || error !== undefined);
+      };
+      if (!isProvisioned(this.object)) {
+        if (error === undefined) this.#import();
+        end();
+      } else if (clock.now() >= nextRefreshAt(this.object)) this.#refresh(end);
+      else end();
     });
   }
 
-  #refresh(): void {
+  #import(): void {
+    const { clock, model } = this.#around;
+    if (this.object.spec.eksConfig.amazonCredentialSecret === WRONG_CREDENTIAL) return;
+    this.#importedAt ??= clock.now() + IMPORT_TAKES;
+    if (clock.now() < this.#importedAt) this.#queue.addAfter(this.#importedAt - clock.now());
+    else this.#store(provisioned(this.object, awsStateOf(this.#around), model, clock.now()), 'rancher');
+  }
+
+  #refresh(end: (conflict?: boolean) => void): void {
     const { clock, eks, model } = this.#around;
-    const next = refreshed(this.object, awsStateOf(this.#around), model, clock.now());
-    if (next.spec !== this.object.spec) {
+    const writes = refreshWrites(this.object, awsStateOf(this.#around), model, clock.now());
+    if (writes[0]?.spec !== this.object.spec) {
       this.onStep?.(`the refresher copies AWS's ${eks.isBusy() ? 'mid-update ' : ''}state into the spec`);
-    } else if (!isApplied(next, model)) this.onStep?.('the refresher skips the spec, which has yet to be applied');
-    this.#store(next, 'refresher');
+    } else if (!isApplied(this.object, model))
+      this.onStep?.('the refresher skips the spec, which has yet to be applied');
+    const write = (): void => {
+      const next = writes.shift();
+      const { metadata } = this.object;
+      if (next)
+        this.#store({ ...next, metadata: { ...metadata, annotations: next.metadata.annotations } }, 'refresher');
+      const written = this.object;
+      if (writes.length === 0) end();
+      else clock.after(WRITE_GAP, () => (this.object === written ? write() : end(true)));
+    };
+    write();
   }
 }

@@ -5,6 +5,7 @@ import type { Model } from '../plan/operator/model.ts';
 import { hasSyncingError, sameDecoded, SYNCING_ERROR, withUpdated, type ClusterObject } from './cluster-object.ts';
 import type { GroupWithHealth } from './eks.ts';
 import { upstreamSpec } from './upstream.ts';
+import { sameData } from '../model/values.ts';
 
 export const REFRESH_EVERY = 300_000;
 
@@ -78,4 +79,17 @@ export function refreshed(object: ClusterObject, aws: AwsState, model: Model, no
   const unhealthy = healthError(object, aws.nodegroups);
   if (unhealthy) return withUpdated(next, 'False', unhealthy, now);
   return hasSyncingError(object) ? withUpdated(next, 'True', '', now) : next;
+}
+
+/** The versions that one run stores. From 2.15 on the spec, the status and the annotation are written apart. */
+export function refreshWrites(object: ClusterObject, aws: AwsState, model: Model, now: number): ClusterObject[] {
+  const last = refreshed(object, aws, model, now);
+  if (model !== 'main') return [last];
+  const withSpec = { ...object, spec: last.spec };
+  const withStatus = { ...withSpec, status: last.status };
+  return [
+    ...(last.spec === object.spec ? [] : [withSpec]),
+    ...(sameData(last.status, object.status) ? [] : [withStatus]),
+    last,
+  ];
 }

@@ -1,7 +1,7 @@
 /** A model of EKS and of Rancher's three loops, on a virtual clock. Only the demo and the tests use it. */
 import { managedTemplateName } from '../model/aws-view.ts';
 import type { Model } from '../plan/operator/model.ts';
-import type { EksConfig, TemplateData } from '../model/types.ts';
+import type { EksConfig, Tags, TemplateData } from '../model/types.ts';
 import { effectOf, loggingOf, type Resources } from './eks-calls.ts';
 import { EksModel, type EksOptions } from './eks.ts';
 import { RancherModel } from './rancher.ts';
@@ -21,6 +21,8 @@ export interface ClusterOptions {
   region?: string;
   /** Each gets a template of its own, at version 2; or in a cluster that Rancher created, a version of Rancher's. */
   groups?: string[];
+  /** More tags for the cluster and its groups. */
+  tags?: Tags;
   /** `imported` leaves every field null, `saved` has had one save in the UI, and `created` was made by Rancher. */
   origin?: 'imported' | 'saved' | 'created';
 }
@@ -90,7 +92,7 @@ export class Sandbox {
         version: '1.33',
         status: 'ACTIVE',
         endpoint: `https://${number.toString(16).toUpperCase().padStart(32, 'A')}${number}.gr7.${region}.eks.amazonaws.com`,
-        tags: { env: 'example', team: 'platform' },
+        tags: { env: 'example', team: 'platform', ...options.tags },
         resourcesVpcConfig: {
           endpointPublicAccess: true,
           endpointPrivateAccess: true,
@@ -103,7 +105,8 @@ export class Sandbox {
       addons: [],
     };
     const resources = groups.reduce((built, group) => {
-      const call = { op: 'CreateNodegroup', input: this.newGroup(name, group, managedId) };
+      const input = this.newGroup(name, group, managedId);
+      const call = { op: 'CreateNodegroup', input: { ...input, tags: { ...(input.tags as Tags), ...options.tags } } };
       return effectOf(call, built, this.templates.nameOf).apply(built);
     }, bare);
     const eks = new EksModel(resources, this.clock, this.templates, this.#options);

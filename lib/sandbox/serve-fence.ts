@@ -1,6 +1,14 @@
 /** What the API server answers when the service reads the gate's admission policies, or probes them by dry runs. */
-import { PROBE_MARKER, PROBE_REFUSAL, RESTING_REFUSAL } from '../guard/gate-probes.ts';
-import { FENCE_NAME, ONE_SAVE_NAME } from '../model/gate.ts';
+import {
+  OPTED_OUT_REFUSAL,
+  PROBE_MARKER,
+  PROBE_REFUSAL,
+  RESTING_REFUSAL,
+  REVISION,
+  REVISION_ANNOTATION,
+  SAVES_REFUSAL,
+} from '../rancher/probes.ts';
+import { FENCE_NAME, METHOD_ANNOTATION, SAVES_NAME } from '../model/gate.ts';
 import type { Sandbox } from './sandbox.ts';
 import { json, type Reply } from './serve-aws.ts';
 
@@ -20,24 +28,34 @@ function denial(policy: string, words: string): Reply {
   return failure(422, 'Invalid', message);
 }
 
-/** The policies are installed while they select a cluster, and a change of their selection is a new generation. */
+/** The policies are installed while a cluster is fenced, and each further one is a new generation. */
 function serveAdmission({ clusters }: Sandbox, type: string, name: string): Reply {
   const fenced = [...clusters.values()].filter(({ rancher }) => rancher.fenced);
-  if (fenced.length === 0 || ![FENCE_NAME, ONE_SAVE_NAME].includes(name)) return notFound(type, name);
+  if (fenced.length === 0 || ![FENCE_NAME, SAVES_NAME].includes(name)) return notFound(type, name);
   const spec = type.endsWith('bindings') ? { policyName: name, validationActions: ['Deny'] } : {};
-  return json({ metadata: { name, uid: `${type}/${name}`, generation: fenced.length }, spec });
+  return json({
+    metadata: {
+      name,
+      uid: `${type}/${name}`,
+      generation: fenced.length,
+      annotations: { [REVISION_ANNOTATION]: REVISION },
+    },
+    spec,
+  });
 }
 
 /** Undefined if the request does not concern the fence, or is a probe of a Cluster that it lets through. */
-export function serveFence(sandbox: Sandbox, url: URL): Reply | undefined {
+export function serveFence(sandbox: Sandbox, url: URL, body: string): Reply | undefined {
   const [, kind, policy] = ADMISSION.exec(url.pathname) ?? [];
   if (kind && policy) return serveAdmission(sandbox, kind, policy);
   const [, type, id] = PROBED.exec(url.pathname) ?? [];
   if (!type || !id) return undefined;
   const rancher = sandbox.clusters.get(id)?.rancher;
   const fence = url.searchParams.get('fieldManager') === PROBE_MARKER ? rancher?.probeFence() : undefined;
-  if (type === 'clusters') return fence?.oneSave ? denial(ONE_SAVE_NAME, PROBE_REFUSAL) : undefined;
+  if (type === 'clusters') return fence?.checksSaves ? denial(SAVES_NAME, SAVES_REFUSAL) : undefined;
   if (!rancher) return notFound(type, id);
+  if (fence?.optedOut) return denial(FENCE_NAME, OPTED_OUT_REFUSAL);
+  if (body.includes(METHOD_ANNOTATION)) rancher.setOptOut(body.includes('mirror'));
   if (fence?.covers) return denial(FENCE_NAME, fence.resting ? RESTING_REFUSAL : PROBE_REFUSAL);
   return json({ kind: 'EKSClusterConfig', metadata: { name: id }, spec: rancher.operator.config });
 }

@@ -59,7 +59,7 @@ async function answer(sandbox: Sandbox, incoming: IncomingMessage, intercept: In
   } as const;
   const reply = await intercept?.(request);
   if (reply) return reply;
-  if (service === 'rancher') return serveFence(sandbox, url) ?? serveRancher(sandbox, request);
+  if (service === 'rancher') return serveFence(sandbox, url, request.body) ?? serveRancher(sandbox, request);
   if (service === 'ec2') return serveEc2(sandbox, new URLSearchParams(request.body));
   return request.method === 'GET' ? serveEks(sandbox, url) : serveEksWrite(sandbox, request);
 }

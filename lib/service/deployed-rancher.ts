@@ -6,7 +6,8 @@ import type { Clock } from '../clock.ts';
 import { RancherError, UsageError } from '../errors.ts';
 import type { Settings } from '../settings.ts';
 import { secretAccess } from '../rancher/access.ts';
-import { rancherClient, type RancherClient } from '../rancher/client.ts';
+import type { RancherApi } from '../rancher/api.ts';
+import { rancherClient } from '../rancher/client.ts';
 import { iamAccess } from '../rancher/iam-token.ts';
 
 const SECRET_LIFETIME = 5 * 60_000;
@@ -31,12 +32,12 @@ export function deployedRancher(
   { rancher, region }: Settings,
   clock: Clock,
   turn?: () => Turn | undefined,
-): RancherClient {
+): RancherApi {
   const secrets = new SecretsManagerClient({ ...CLIENT_DEFAULTS, region });
-  let known: { text: string; client: RancherClient } | undefined;
-  let current: { since: number; client: Promise<RancherClient> } | undefined;
+  let known: { text: string; client: RancherApi } | undefined;
+  let current: { since: number; client: Promise<RancherApi> } | undefined;
 
-  const connect = async (): Promise<RancherClient> => {
+  const connect = async (): Promise<RancherApi> => {
     if ('eksCluster' in rancher) {
       return rancherClient(await iamAccess(rancher.eksCluster, { ...CLIENT_DEFAULTS, region: rancher.eksRegion }));
     }
@@ -48,14 +49,14 @@ export function deployedRancher(
     if (known?.text !== text) known = { text, client: rancherClient(secretAccess(text)) };
     return known.client;
   };
-  const connection = async (): Promise<RancherClient> => {
+  const connection = async (): Promise<RancherApi> => {
     if (!current || clock.now() - current.since > SECRET_LIFETIME) current = { since: clock.now(), client: connect() };
     return current.client.catch((error: unknown) => {
       current = undefined;
       throw error;
     });
   };
-  const use = async <T>(call: (client: RancherClient) => Promise<T>): Promise<T> => {
+  const use = async <T>(call: (client: RancherApi) => Promise<T>): Promise<T> => {
     if (turn?.()?.timeUp.aborted) {
       throw new RancherError('The worker ran out of time for Rancher.', { retryable: true, refused: true });
     }
@@ -81,6 +82,6 @@ export function deployedRancher(
     tokenExpiry: () => use((client) => client.tokenExpiry()),
     installedFence: () => use((client) => client.installedFence()),
     probeFence: (id) => use((client) => client.probeFence(id)),
-    getObject: (path) => use((client) => client.getObject(path)),
+    setOptOut: (id, optedOut) => use((client) => client.setOptOut(id, optedOut)),
   };
 }

@@ -12,7 +12,7 @@ import { Budget } from '../budget/budget.ts';
 import { systemClock } from '../clock.ts';
 import type { IamDocument } from '../guard/iam.ts';
 import type { ApplyEdits } from '../model/gate.ts';
-import type { RancherClient } from '../rancher/client.ts';
+import { STARTER_POLICY } from '../policy/starter.ts';
 import { deployedRancher } from './deployed-rancher.ts';
 import type { Settings } from '../settings.ts';
 import { DynamoTable } from '../store/dynamo-table.ts';
@@ -31,6 +31,12 @@ function guardReader(ssm: SSMClient, name: string): () => Promise<IamDocument | 
   };
 }
 
+/** A policy that was stored and has been deleted must not give way to the starter. */
+async function starterIfNew(store: Store): Promise<string | undefined> {
+  const { lastGoodPolicy, onStarter } = await store.fleet();
+  return lastGoodPolicy === undefined || onStarter ? STARTER_POLICY : undefined;
+}
+
 function functionWriter(settings: Settings, may: ApplyEdits, turn?: () => Turn | undefined): EksWriter {
   return {
     may,
@@ -44,7 +50,7 @@ function functionWriter(settings: Settings, may: ApplyEdits, turn?: () => Turn |
   };
 }
 
-export function deploymentPorts(settings: Settings, turn?: () => Turn | undefined): Ports & { rancher: RancherClient } {
+export function deploymentPorts(settings: Settings, turn?: () => Turn | undefined): Ports {
   const { region, members, readsPerSecond, mostReadsPerSecond: most = readsPerSecond } = settings;
   const config = { ...CLIENT_DEFAULTS, region };
   const ssm = new SSMClient(config);
@@ -62,7 +68,7 @@ export function deploymentPorts(settings: Settings, turn?: () => Turn | undefine
     store,
     budget: most > 0 ? new Budget({ store, clock: systemClock, most }) : undefined,
     publish: snsPublisher(new SNSClient(config), settings),
-    readPolicy: () => readParameter(ssm, settings.policyParameter),
+    readPolicy: async () => (await readParameter(ssm, settings.policyParameter)) ?? starterIfNew(store),
     readGuard: guard === undefined ? undefined : guardReader(ssm, guard),
     flags: ['--stack', settings.stack, '--region', region],
   };

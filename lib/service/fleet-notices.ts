@@ -1,11 +1,11 @@
 /** Alerts about the whole fleet. Each function edits the fleet record, whose `alerts` are delivered afterwards. */
 import { closing, incidentKey, noticeAlert, opening, toFindCause, type Notice } from '../alerts/alert.ts';
 import { messageOf } from '../errors.ts';
-import { missingForAll } from '../gate/standing.ts';
+import { missingForAll, TO_GATE } from '../gate/standing.ts';
 import type { InstalledFence } from '../model/gate.ts';
-import { usesGate } from '../policy/gate.ts';
-import { dryRunReach, usesRelease } from '../policy/resolve.ts';
-import { RELEASE_WARNING, STARTER_POLICY } from '../policy/starter.ts';
+import { requiresGate, usesGate } from '../policy/gate.ts';
+import { dryRunReach } from '../policy/resolve.ts';
+import { STARTER_POLICY } from '../policy/starter.ts';
 import { ALL_CLUSTERS, holdOf, type FleetRecord } from '../store/records.ts';
 import { parsePolicy, policyInForce } from '../sync/round.ts';
 import { isLasting, PATIENCE } from '../sync/trouble.ts';
@@ -107,7 +107,10 @@ export function notePolicyAccess(context: NoticeContext, error: Error | undefine
 /** What keeps every cluster from the gate is told once, here. */
 export function noteFence(context: NoticeContext, text: string | undefined, { mark, fault }: InstalledFence): void {
   const { fleet, flags } = context;
-  const missing = usesGate(policyInForce(text, fleet).policy) && missingForAll(fleet.rancherVersion, fault);
+  const { policy } = policyInForce(text, fleet);
+  // A gate that was never installed is no fault, unless the policy asks for it by name.
+  const expected = requiresGate(policy) || (usesGate(policy) && !!(mark ?? fleet.fence ?? fleet.problems.gate));
+  const missing = expected && missingForAll(fleet.rancherVersion, fault);
   fleet.fence = mark;
   const problem: Problem = {
     about: missing || '',
@@ -115,7 +118,10 @@ export function noteFence(context: NoticeContext, text: string | undefined, { ma
     kind: 'policy',
     severity: 'warning',
     title: 'The gate is not in force',
-    text: [`The policy has \`method: gate\`, but ${missing}.`, 'Meanwhile its clusters are mirrored.'],
+    text: [
+      `Imported clusters are to be gated, but ${missing}.`,
+      'Meanwhile those that no fence covers are mirrored. If that is meant, give the policy `method: mirror`.',
+    ],
     next: [{ text: 'Then confirm', command: command('doctor', ...flags) }],
   };
   track(context, 'gate', missing ? problem : undefined, 'Nothing is missing for the gate any more');
@@ -159,34 +165,18 @@ export function notePolicy(context: NoticeContext, text: string | undefined): vo
     );
   }
   track(context, 'policy', undefined, 'The policy is valid again');
-  const before = policyInForce(undefined, fleet);
-  const reset =
-    text === STARTER_POLICY && (!!fleet.problems.reset || (text !== fleet.lastGoodPolicy && !before.withheld));
-  const starter: Problem = {
-    about: '',
-    patience: 0,
-    kind: 'policy',
-    severity: 'warning',
-    harm: 'critical',
-    title: 'The policy was reset to the starter dry run: nothing is protected',
-    text: ["The parameter's history has the earlier one."],
-    next: push,
-  };
-  track(context, 'reset', reset ? starter : undefined, 'The policy is no longer the starter');
-  if (text === fleet.lastGoodPolicy) return;
-  if (fleet.introduced && usesRelease(parsed.policy) && !usesRelease(before.policy)) {
-    announce(context, {
-      kind: 'policy',
-      severity: 'info',
-      title: 'The policy now releases fields',
-      text: [RELEASE_WARNING],
-    });
-  }
+  // A record of format 1 or 2 may have this problem open, as a deploy could reset the policy.
+  if (text !== fleet.lastGoodPolicy) track(context, 'reset', undefined, 'The policy is no longer the starter');
+  fleet.onStarter = text === STARTER_POLICY || undefined;
   fleet.lastGoodPolicy = text;
 }
 
 /** The first sweep's one mail. Clusters that have drifted send their own. */
-export function introduce(context: NoticeContext, text: string | undefined, clusters: { exposed: boolean }[]): void {
+export function introduce(
+  context: NoticeContext,
+  text: string | undefined,
+  clusters: { exposed: boolean; imported: boolean }[],
+): void {
   const { policy, withheld } = policyInForce(text, context.fleet);
   const exposed = clusters.filter((cluster) => cluster.exposed).length;
   announce(context, {
@@ -195,10 +185,10 @@ export function introduce(context: NoticeContext, text: string | undefined, clus
     title: `Watching ${count(clusters.length, 'EKS cluster')}`,
     text: [
       `Rancher manages fields of ${exposed} of them, and could undo changes made in AWS there.`,
+      ...(usesGate(policy) && !context.fleet.fence && clusters.some(({ imported }) => imported) ? [TO_GATE] : []),
       ...(dryRunReach(policy) === 'all' || withheld
         ? ['Nothing is written yet: set `dryRun: false` in a valid policy to protect them.']
         : []),
-      ...(usesRelease(policy) ? [RELEASE_WARNING] : []),
     ],
     next: [{ text: 'To see them', command: command('status', ...context.flags) }],
   });

@@ -2,10 +2,11 @@
 import { enforcesAnything } from '../model/fields.ts';
 import { digest } from '../model/values.ts';
 import { REFRESH_ANNOTATION } from '../model/types.ts';
-import { eksClusterId, endpointKey, stampOf } from '../rancher/cluster.ts';
+import { eksClusterId, endpointKey, gateAnnotationsOf } from '../rancher/cluster.ts';
 import type { Mark } from '../store/records.ts';
 import type { Ports } from '../sync/ports.ts';
 import { retrying } from '../sync/retry.ts';
+import { STAMP_ANNOTATION } from '../model/gate.ts';
 
 export interface ListedCluster {
   id: string;
@@ -15,8 +16,7 @@ export interface ListedCluster {
   endpoint: string | undefined;
   /** Its operator is working or parked. */
   awake: boolean;
-  /** It has the gate's stamp, or a first save that a fence may be holding back. */
-  mayBeFenced: boolean;
+  imported: boolean;
   mark: Mark;
 }
 
@@ -28,7 +28,6 @@ type Unchecked = {
   status?: {
     apiEndpoint?: unknown;
     conditions?: unknown;
-    appliedSpec?: { eksConfig?: object };
     eksStatus?: { upstreamSpec?: unknown };
   };
 };
@@ -56,15 +55,15 @@ export function listedCluster(id: string, raw: unknown): ListedCluster {
   const conditions: (Condition | null)[] = Array.isArray(status?.conditions) ? status.conditions : [];
   const [provisioned, updated] = ['Provisioned', 'Updated'].map((type) => conditions.find((one) => one?.type === type));
   const markOf = (...shown: unknown[]): string => digest(JSON.stringify(shown)).slice(-6);
-  const [stamp, exposed] = [stampOf(raw), enforcesAnything(spec.eksConfig)];
+  const { [STAMP_ANNOTATION]: stamp, ...others } = gateAnnotationsOf(raw) ?? {};
   return {
     id,
-    exposed,
-    mayBeFenced: stamp !== undefined || (exposed && !enforcesAnything(status?.appliedSpec?.eksConfig ?? {})),
+    exposed: enforcesAnything(spec.eksConfig),
+    imported: spec.eksConfig.imported === true,
     awake: updated?.status === 'Unknown',
     mark: {
       config: markOf(spec.eksConfig, updated?.status, updated?.lastUpdateTime),
-      view: markOf(metadata.uid, endpoint, provisioned?.status, status?.eksStatus?.upstreamSpec),
+      view: markOf(metadata.uid, endpoint, provisioned?.status, status?.eksStatus?.upstreamSpec, others),
       refresh: stamp && markOf(stamp, metadata.annotations?.[REFRESH_ANNOTATION]),
     },
     endpoint:

@@ -1,11 +1,10 @@
 /** The sweep: queues the clusters that are due, and looks after what concerns them all. */
 import { OutsideError } from '../errors.ts';
 import { digest, sameData } from '../model/values.ts';
-import { usesGate } from '../policy/gate.ts';
 import { dryRunReach } from '../policy/resolve.ts';
 import { running } from '../store/records.ts';
 import type { Ports } from '../sync/ports.ts';
-import { parsePolicy, policyInForce, unlessOutside } from '../sync/round.ts';
+import { policyInForce, unlessOutside } from '../sync/round.ts';
 import { dueClusters } from './due.ts';
 import { editFleet, type FleetEdit } from './fleet-alerts.ts';
 import {
@@ -96,12 +95,7 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
     newHour ? rancher.tokenExpiry() : undefined,
   ]);
   const ids = clusters.map(({ id }) => id);
-  const parsed = parsePolicy(text);
-  // A valid policy spares the sweep a read of the fleet record.
-  const inForce = 'policy' in parsed ? parsed : policyInForce(text, await store.fleet());
-  const gating = clusters.some(({ mayBeFenced }) => mayBeFenced) || usesGate(inForce.policy);
-  const fence = gating ? await rancher.installedFence().catch(unlessOutside) : {};
-
+  const fence = clusters.some(({ imported }) => imported) ? await rancher.installedFence().catch(unlessOutside) : {};
   // A cluster that has left the list gets one more look, which closes its record.
   const listed = new Set(ids);
   const members = digest(ids.join());
@@ -112,9 +106,9 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
     noteRancher(context, undefined);
     noteDamage(context, Object.values(damage));
     if (newHour && expiry.status === 'fulfilled') noteToken(context, expiry.value);
-    if (!context.fleet.introduced) introduce(context, text, clusters);
     if (version.status === 'fulfilled') context.fleet.rancherVersion = version.value;
     if (fence) noteFence(context, text, fence);
+    if (!context.fleet.introduced) introduce(context, text, clusters);
     Object.assign(context.fleet, {
       introduced: true,
       applyEdits: ports.writer?.may,

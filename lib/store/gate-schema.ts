@@ -31,6 +31,7 @@ const edit = fieldRef.extend({
   origin: z.enum(['save', 'put-back', 'order']),
   by: text.optional(),
   held: text.optional(),
+  unsure: z.boolean().optional(),
   proposed: z.boolean().optional(),
   graceFrom: number.optional(),
   details: texts.optional(),
@@ -43,5 +44,7 @@ export const gateMemory = schemaOf<GateMemory>()(
     edits: z.array(edit),
     told: z.record(text, z.object({ about: text, alerted: severity.optional() })),
     putBacks: z.array(z.object({ part: text, at: number })).optional(),
+    cleared: z.record(text, texts).optional(),
+    setAside: z.array(eksConfig).optional(),
   }),
 );

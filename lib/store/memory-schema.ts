@@ -128,7 +128,6 @@ export const memory = schemaOf<Memory>()(
     removed: z.array(groupConfig),
     edits: z.array(landedEdit).optional(),
     wokeAt: number.optional(),
-    refreshAskedAt: number.optional(),
     idleAt: number.nullish(),
   }),
 );

@@ -153,6 +153,8 @@ export const ALL_CLUSTERS = '*';
 export interface FleetRecord {
   sequence: number;
   lastGoodPolicy?: string;
+  /** No policy has been stored, so its parameter need not exist. */
+  onStarter?: boolean;
   rancherVersion?: string;
   /** A digest of the gate's admission policies, while any is installed. */
   fence?: string;

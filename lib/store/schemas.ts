@@ -216,6 +216,7 @@ export const fleetRecord = schemaOf<FleetRecord>()(
   z.object({
     sequence: number,
     lastGoodPolicy: text.optional(),
+    onStarter: flag.optional(),
     rancherVersion: text.optional(),
     fence: text.optional(),
     applyEdits: z.enum(['settings', 'rolls']).optional(),

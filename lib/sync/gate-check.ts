@@ -3,7 +3,7 @@
  * moved, that takes no read of AWS.
  */
 import { withView } from '../gate/forms.ts';
-import { enforcesAnything } from '../model/fields.ts';
+import { hasSettings } from '../model/gate.ts';
 import type { Ports } from './ports.ts';
 import { parseUnlessKnown } from './recent.ts';
 import { RecordKeeper } from './record-keeper.ts';
@@ -19,6 +19,8 @@ export async function checkGate(id: string, ports: Ports): Promise<boolean> {
   if (!cluster || cluster.uid !== identity?.uid) return false;
   const forms = withView(gate.forms, cluster, ports.clock.now());
   await keeper.save({ ...record, gate: { ...gate, forms } });
-  const rests = !enforcesAnything(cluster.config) && !forms.refreshPending && cluster.stamp === String(forms.stamp);
-  return rests && fence.covers && fence.resting && fence.oneSave && !trouble && gate.edits.every(({ held }) => held);
+  const rests = !hasSettings(cluster.config) && !forms.refreshPending && cluster.stamp === String(forms.stamp);
+  return (
+    rests && fence.covers && fence.resting && fence.checksSaves && !trouble && gate.edits.every(({ held }) => held)
+  );
 }

@@ -74,6 +74,14 @@ export function withNotice(record: ClusterRecord, notice: Notice, now: number): 
   return withOutbox({ ...record, sequence }, { entries: [], alerts: [alert] });
 }
 
+/** For a finding that no look has made. The ARN is empty until the cluster has been found in AWS. */
+export function withEntry(record: ClusterRecord, finding: Finding, now: number): ClusterRecord {
+  const sequence = record.sequence + 1;
+  const { uid = '', arn = '' } = record.identity ?? {};
+  const entry = { id: `${record.id}.${sequence}`, time: timestamp(now), uid, arn, ...finding };
+  return withOutbox({ ...record, sequence }, { entries: [entry], alerts: [] });
+}
+
 /** The cluster has left Rancher. */
 export function withoutIncidents(record: ClusterRecord, now: number): ClusterRecord {
   const incidents = record.incidents?.flatMap(({ key, told }) => (told ? closing(key, told.harm) : [])) ?? [];
@@ -189,7 +197,7 @@ export function recovered(record: ClusterRecord, cluster: RancherCluster): Clust
   }
   const withheld = 'Rancher did not confirm the patch: it was lost, late, or overwritten at once';
   const entries = intent.result.outbox.entries
-    .filter(({ action, cause }) => cause === 'released' || (action !== 'leave' && action !== 'report'))
+    .filter(({ action }) => action !== 'leave' && action !== 'report')
     .map((entry) => ({ ...entry, withheld, outcome: undefined, undo: undefined }));
   return withOutbox(withoutIntent(record), { entries, alerts: [] });
 }

@@ -12,7 +12,7 @@ import type { AwsEvent, Memory } from '../model/memory.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { AwsState, RancherCluster } from '../model/types.ts';
 import { sameData } from '../model/values.ts';
-import { isGated } from '../policy/gate.ts';
+import { requiresGate } from '../policy/gate.ts';
 import { ALL_CLUSTERS, holdOf, type ClusterRecord } from '../store/records.ts';
 import { timestamp } from '../text.ts';
 import type { Ports } from './ports.ts';
@@ -54,10 +54,10 @@ export function pauseReason({ fleet }: Pick<Round, 'fleet'>, id: string, now: nu
   return pause && `${scope} are paused until ${timestamp(pause.until)} by ${pause.by} (${pause.reason})`;
 }
 
-/** The policy gates the cluster, or did; or a fence that we did not ask for may hold back its spec. */
-function concernsGate(cluster: RancherCluster, gate: GateMemory | undefined, { policy, fleet }: Round): boolean {
-  const mayWait = !!fleet.fence && enforcesAnything(cluster.config) && !enforcesAnything(cluster.applied ?? {});
-  return !!gate || cluster.stamp !== undefined || mayWait || isGated(policy, cluster);
+/** The cluster is behind the gate, or was, or could be. */
+export function concernsGate(cluster: RancherCluster, gate: GateMemory | undefined, { policy, fleet }: Round): boolean {
+  const mayBeFenced = !!fleet.fence && !!cluster.config.imported;
+  return !!gate || Object.keys(cluster.annotations ?? {}).length > 0 || mayBeFenced || requiresGate(policy);
 }
 
 /** What an edit is about is read as if the spec or an order had it. */
@@ -88,7 +88,7 @@ export async function look(
   const fence = concernsGate(cluster, gate, round) ? await ports.rancher.probeFence(cluster.id) : undefined;
   const reading = await readState(ports.aws, subject, known?.identity?.account);
   // A cluster is its uid plus its ARN: what we remember of another one says nothing about this.
-  if (known?.identity?.arn !== reading.aws.cluster.arn) {
+  if ((known?.identity?.arn ?? reading.aws.cluster.arn) !== reading.aws.cluster.arn) {
     Object.assign(subject, { memory: undefined, updateChecksums: undefined });
     gate = undefined;
   }
@@ -113,8 +113,9 @@ export async function look(
     };
     const seen = { cluster, account: reading.account, aws, at: now };
     const may = ports.writer?.may ?? round.fleet.applyEdits;
-    if (fence) return { ...seen, ...planGate({ ...input, fence, gate, may, sends: !!ports.writer }) };
-    return { ...seen, plan: planUnlessKnown(ports, input) };
+    const usual = (): Plan => planUnlessKnown(ports, input);
+    if (fence) return { ...seen, ...planGate({ ...input, fence, gate, may, sends: !!ports.writer }, usual) };
+    return { ...seen, plan: usual() };
   };
 
   const { memory } = subject;
@@ -123,7 +124,7 @@ export async function look(
   // An update shows in the list seconds before it does in a description, and can overtake what a person is being offered.
   const offering =
     question.hot && Object.values(memory?.fields ?? {}).some(({ told }) => told?.outcome === 'needs-person');
-  const editing = !!fence?.resting && (enforcesAnything(cluster.config) || !!gate?.edits.length);
+  const editing = !!fence?.resting && (enforcesAnything(cluster.config) || !!gate?.edits.length || !!gate?.setAside);
   const stirred = events.length > 0 || !!orders || !!offering || editing || isBusy(reading.aws);
   if (memory && memory.updates.active.length === 0 && !stirred) {
     const quick = planned(

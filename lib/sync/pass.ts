@@ -5,6 +5,7 @@
 import type { Alert } from '../alerts/alert.ts';
 import { MOST_UPDATES } from '../aws/past-updates.ts';
 import { OutsideError, PutOffError, RancherError, StoreConflictError, ThrottledError, UsageError } from '../errors.ts';
+import type { RancherCluster } from '../model/types.ts';
 import { DRY_RUN } from '../plan/compare/context.ts';
 import { paceOf, type Pace } from '../plan/pace.ts';
 import { notReady } from '../plan/plan.ts';
@@ -33,6 +34,7 @@ import { retrying } from './retry.ts';
 import type { Round } from './round.ts';
 import { isLasting, withoutTrouble } from './trouble.ts';
 import { endUnstored } from './unstored.ts';
+import { keepUnblocked } from './unblock.ts';
 
 /** For how long a cluster that fails in mid-update is still tried every few seconds, and not only by the sweep. */
 const KEEP_TRYING = 30 * 60_000;
@@ -131,13 +133,6 @@ export class Pass {
     const { rancher, clock } = this.#ports;
     // The record comes first: if it is still the same when we save it, no other worker has acted since these reads.
     this.#record = await this.#keeper.read(stored);
-    const { trouble } = this.#record;
-    const { accounts, personal } = this.#ports.aws;
-    // A person may just have logged in, or named one more account.
-    const searchIsCostly = accounts.length > 1 && !personal && !this.#request.approve;
-    if (searchIsCostly && (trouble?.retryAt ?? 0) > clock.now())
-      return this.#skip(trouble?.message ?? '', this.#record);
-
     const raw = await rancher.getCluster(id);
     if (eksClusterId(raw) === undefined) {
       const gone = withoutIncidents({ ...this.#record, goneAt: this.#record.goneAt ?? clock.now() }, clock.now());
@@ -148,22 +143,25 @@ export class Pass {
     }
     const cluster = parseUnlessKnown(this.#ports, id, raw);
     this.#record = recovered(identified(this.#record, cluster), cluster);
-    const duplicates = this.#round.fleet.duplicateImports[id];
-    if (duplicates)
-      throw new OutsideError(
-        `The same EKS cluster is also imported as ${duplicates.join(', ')}. Remove all but one import.`,
-        { retryable: false },
-      );
     const skipped = notReady(cluster);
-    if (skipped)
-      return this.#skip(skipped, {
-        ...this.#record,
-        summary: { findings: [], rancherWill: [], updating: false, skipped },
-      });
+    if (skipped) {
+      await this.#keepUnblocked(cluster);
+      const summary = { findings: [], rancherWill: [], updating: false, skipped };
+      return this.#skip(skipped, { ...this.#record, summary });
+    }
+    const { trouble } = this.#record;
+    const { accounts, personal } = this.#ports.aws;
+    // A person may just have logged in, or named one more account.
+    const searchIsCostly = accounts.length > 1 && !personal && !this.#request.approve;
+    if (searchIsCostly && (trouble?.retryAt ?? 0) > clock.now()) {
+      await this.#keepUnblocked(cluster);
+      return this.#skip(trouble?.message ?? '', this.#record);
+    }
 
-    const withheld = this.#refusal && `Rancher refuses our patch (${this.#refusal.message})`;
-    const question = { ...this.#request, withheld, mostUpdates: MOST_UPDATES };
-    const seen = await look(cluster, this.#record, question, this.#round, this.#ports);
+    const seen = await this.#look(cluster).catch(async (error: unknown) => {
+      if (isLasting(error) && !(error instanceof RancherError)) await this.#keepUnblocked(cluster);
+      throw error;
+    });
     const usual = paceOf(cluster, seen.aws, seen.plan.memory, clock.now());
     // A glance would not notice that a pause has ended. A dry run ends with a new policy, which begins a sweep.
     const waits = usual === 'glance' && !!seen.plan.withheld && seen.plan.withheld !== DRY_RUN;
@@ -177,6 +175,25 @@ export class Pass {
     this.result.consumed = true;
   }
 
+  async #look(cluster: RancherCluster): Promise<Look> {
+    const duplicates = this.#round.fleet.duplicateImports[cluster.id];
+    if (duplicates)
+      throw new OutsideError(
+        `The same EKS cluster is also imported as ${duplicates.join(', ')}. Remove all but one import.`,
+        { retryable: false },
+      );
+    const withheld = this.#refusal && `Rancher refuses our patch (${this.#refusal.message})`;
+    const question = { ...this.#request, withheld, mostUpdates: MOST_UPDATES };
+    return look(cluster, this.#record, question, this.#round, this.#ports);
+  }
+
+  /** For a cluster that cannot be compared with AWS. A person's command leaves that to the service. */
+  async #keepUnblocked(cluster: RancherCluster): Promise<void> {
+    if (this.#request.approve) return;
+    const save = (record: ClusterRecord): Promise<void> => this.#save(record);
+    this.result.patched ||= await keepUnblocked(cluster, this.#record, save, this.#round, this.#ports);
+  }
+
   async #commit(seen: Look): Promise<void> {
     const { store, clock, flags } = this.#ports;
     const { cluster, plan, aws } = seen;
@@ -186,7 +203,8 @@ export class Pass {
     const now = clock.now();
     const muted = !!holdOf(this.#round.fleet.mutes, cluster.id, now);
     const { sequence, ...result } = resultOf(record, seen, { flags, now, muted });
-    if (plan.patch.length > 0 || seen.gate?.calls.length) {
+    const { calls = [], optOut } = seen.gate ?? {};
+    if (plan.patch.length > 0 || calls.length > 0 || optOut !== undefined) {
       // A pause stops a write that was already on its way, so it is read again at the last moment.
       this.#round = { ...this.#round, fleet: await store.fleet() };
       if (pauseReason(this.#round, cluster.id, clock.now())) return this.#attempt();
@@ -197,6 +215,7 @@ export class Pass {
       await this.#save({ ...record, sequence, intent: intentOf(seen, result, events, clock.now()) });
       if (!(await this.#patch(seen))) return this.#attempt();
     }
+    if (optOut !== undefined) await this.#ports.rancher.setOptOut(cluster.id, optOut);
     const done = withResult({ ...record, sequence }, result);
     await this.#save(unreported ? done : withoutTrouble(done, 'protected again', clock.now()));
     this.result.consumed = true;

@@ -1,11 +1,12 @@
 /** What the operator does to AWS once the rancher2 provider has written a cluster. */
+import { declaredIn } from '../gate/provider.ts';
 import { FIELDS, fieldId, SIZE_FIELDS, type Field, type FieldRef } from '../model/fields.ts';
 import { harmOf } from '../model/harm.ts';
 import type { EksConfig } from '../model/types.ts';
-import { rawValue, read, same, sideOf, type Side } from '../model/values.ts';
+import { read, same, sideOf, type Side } from '../model/values.ts';
 import { emptyRangesMean } from '../plan/operator/ranges.ts';
 import { at, child, isSensitive, type Attribute } from './attribute.ts';
-import { isHidden, type Assessment, type FieldChange, type Fix, type GuardMode, type Subject } from './change.ts';
+import { isHidden, type Assessment, type FieldChange, type Fix, type Subject } from './change.ts';
 import { IGNORE_CONFIG } from './imported.ts';
 import { operatorChanges } from './operator-changes.ts';
 import type { Resource } from './plan-file.ts';
@@ -20,16 +21,10 @@ const IGNORE: Fix = {
 };
 const DECLARE: Fix = { text: 'If that is not meant, give eks_config_v2 the value that AWS has.' };
 const IN_AWS: Fix = { text: `Make the change with the aws provider, and give this resource \`${IGNORE_CONFIG}\`.` };
-const GUARD: Fix = {
+const GATE: Fix = {
   text:
     'Any update sends all of eks_config_v2, even with ignore_changes, and the plan does not show this part. ' +
-    'Declare the value that AWS has there, or install `drift-sync guard admission`.',
-};
-
-/** The guard goes by the whole request and the cluster's history, so it is not certain to step in. */
-const GUARDED: Record<GuardMode, string> = {
-  deny: 'The admission guard is made to refuse such a write, and then the apply fails and nothing changes.',
-  mutate: 'The admission guard is made to keep the old values in such a write, and then nothing changes.',
+    'Declare the value that AWS has there, or let the cluster be gated: see docs/gate.md.',
 };
 
 /** What the provider would send from each side of the plan, and what AWS has. */
@@ -70,26 +65,20 @@ function isAskedFor(change: FieldChange, { stored, before }: Sides): boolean {
   return [before, stored].every((side) => !side || !same(read(side, change), to));
 }
 
-/** The admission guard stops every write that empties one of the cluster's own lists or maps. */
-function isEmptied({ field, nodeGroup }: FieldRef, { after }: Sides): boolean {
-  const sent = nodeGroup === undefined ? rawValue(after, { field }) : undefined;
-  return typeof sent === 'object' && sent !== null && Object.keys(sent).length === 0;
-}
-
 /** Why the write never reaches the operator, if so. */
-function stoppedBy(change: FieldChange, sides: Sides, { gated, guard, plan }: Subject): Assessment | undefined {
-  if (gated) {
-    const fate = plan.readOnly
-      ? `While ${plan.readOnly}, the write waits in Rancher and blocks other saves. Then the service holds it as a proposal.`
-      : 'The service holds it as a proposal.';
-    const reason = `The cluster is gated, so this never reaches Rancher's operator, and AWS stays as it is. ${fate}`;
-    return { severity: 'warning', reason, fix: isShown(change, sides) ? IN_AWS : undefined };
-  }
-  if (!guard || change.unknown || isShown(change, sides) || !isEmptied(change, sides)) return undefined;
-  const lead = 'Any update sends this setting empty, though the plan does not show it. The admission guard';
-  return guard === 'mutate'
-    ? { severity: 'info', reason: `${lead} keeps the old value.` }
-    : { severity: 'warning', reason: `${lead} refuses that, so the apply will fail.`, fix: DECLARE };
+function stoppedBy(change: FieldChange, sides: Sides, { gated, plan }: Subject): Assessment | undefined {
+  if (!gated) return undefined;
+  const lead = "The cluster is gated, so this never reaches Rancher's operator, and AWS stays as it is.";
+  const waits = plan.readOnly
+    ? ` While ${plan.readOnly}, the write waits in Rancher and blocks saves in its form.`
+    : '';
+  const declared = isShown(change, sides) && declaredIn(sides.after, sides.aws, {})(change) !== undefined;
+  return declared || change.unknown
+    ? { severity: 'warning', reason: `${lead}${waits} The service holds a new value as a proposal.`, fix: IN_AWS }
+    : {
+        severity: waits ? 'warning' : 'info',
+        reason: `${lead}${waits} The service drops it, as the HCL does not ask for it.`,
+      };
 }
 
 function isShown(ref: FieldRef, { before, after }: Sides): boolean {
@@ -108,14 +97,13 @@ function assess(change: FieldChange, sides: Sides, subject: Subject): Assessment
 
   const reset = isReset(change, sides);
   const severity = reset ? 'critical' : harm.severity;
-  const { guard, cluster } = subject;
+  const { cluster } = subject;
   const shown = isShown(change, sides);
-  const fix = !shown && !guard ? GUARD : shown && cluster.config.imported ? IGNORE : DECLARE;
+  const fix = !shown ? GATE : shown && cluster.config.imported ? IGNORE : DECLARE;
   const sentences = [
     revert?.reason,
     reset && 'The provider resets the group to sizes 2/2/2.',
     effect,
-    guard && (reset || isEmptied(change, sides)) && GUARDED[guard],
     severity === 'critical' && fix === IGNORE && `\`${IGNORE_CONFIG}\` prevents that.`,
   ];
   return { severity, reason: sentences.filter(Boolean).join(' '), fix, revertsEditAt: revert?.revertsEditAt };

@@ -62,11 +62,7 @@ export interface Subject {
   models: [Model, ...Model[]];
   /** The fence keeps every value from Rancher's operator. */
   gated: boolean;
-  /** What the admission guard does to a write that empties a setting, if it is known to stop one. */
-  guard?: GuardMode;
 }
-
-export type GuardMode = 'deny' | 'mutate';
 
 export function info(reason: string): Assessment {
   return { severity: 'info', reason };

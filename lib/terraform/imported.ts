@@ -13,7 +13,7 @@ export const NEXT_APPLY =
 
 export const IMPORT_FIX =
   `Add \`lifecycle { ${IGNORE_CONFIG} }\` to the rancher2_cluster. Any update of it, even of a label, then still ` +
-  "sends the copy in Terraform's state, which can be stale or empty. `drift-sync guard admission` or the gate stops that.";
+  "sends the copy in Terraform's state, which can be stale or empty. The gate stops that: see docs/gate.md.";
 
 /** Whether the provider's defaults would replace anything. With a stamp, the values are a save that waits at the gate. */
 export function isFilledImport(cluster: RancherCluster): boolean {

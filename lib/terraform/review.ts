@@ -4,13 +4,13 @@ import type { GateState } from '../model/gate.ts';
 import type { LandedEdit } from '../model/landed-edit.ts';
 import { modelsFor } from '../plan/operator/model.ts';
 import { factsOf } from '../plan/plan.ts';
-import { isGated } from '../policy/gate.ts';
+import { clusterMethod } from '../policy/gate.ts';
 import { rulingsFor } from '../policy/resolve.ts';
 import type { Policy } from '../policy/types.ts';
 import { count } from '../text.ts';
 import { at, textOf } from './attribute.ts';
 import { fieldChanges } from './aws-changes.ts';
-import type { GuardMode, Planned, Subject } from './change.ts';
+import type { Planned, Subject } from './change.ts';
 import { plannedFor, templateIdOf, type Shared } from './cluster-plan.ts';
 import { fits, groupedBy, holdingsOf, type Holding, type Place } from './match.ts';
 import type { Resource, TerraformPlan } from './plan-file.ts';
@@ -69,10 +69,15 @@ function warningFor({ place, resources }: Holding, matches: Seen[]): string[] {
 
 /** Files cannot show the fence. A stamp shows that the service has found it in force. */
 function seemsGated({ look }: Seen, policy: Policy): boolean {
-  return !!look && !look.gate && look.cluster.stamp !== undefined && isGated(policy, look.cluster);
+  return (
+    !!look &&
+    !look.gate &&
+    look.cluster.stamp !== undefined &&
+    clusterMethod(policy, factsOf(look.cluster, look.aws)) !== 'mirror'
+  );
 }
 
-export function review(plan: TerraformPlan, clusters: Seen[], policy: Policy, guard?: GuardMode): Review {
+export function review(plan: TerraformPlan, clusters: Seen[], policy: Policy): Review {
   const [byId, byName] = [groupedBy(clusters, ({ id }) => id), groupedBy(clusters, ({ name }) => name)];
   const held = new Map<Seen, Resource[]>();
   const warnings = holdingsOf(plan).flatMap((holding) => {
@@ -94,7 +99,6 @@ export function review(plan: TerraformPlan, clusters: Seen[], policy: Policy, gu
       rulings: rulingsFor(policy, factsOf(look.cluster, look.aws)),
       models: modelsFor(rancherVersion),
       gated: look.gate?.state === 'gated' || look.gate?.state === 'leaving' || seemsGated(one, policy),
-      guard,
     };
     const changes = subject ? plannedFor(held.get(one) ?? [], subject, shared) : [];
     if (held.has(one) || changes.length > 0) planned.set(one.id, changes);

@@ -26,7 +26,18 @@ const COLUMNS = [
   'deletedVersions',
 ];
 /** Only the gate has these. The failed edits are among the held ones. */
-const EDIT_COLUMNS = ['edits', 'editsLanded', 'editsHeld', 'editsFailed', 'editsRefused', 'editsDropped'];
+const EDIT_COLUMNS = [
+  'edits',
+  'editsLanded',
+  'editsHeld',
+  'editsFailed',
+  'editsRefused',
+  'editsDropped',
+  'newImports',
+  'importsStuck',
+  'applies',
+  'appliesFailed',
+];
 
 async function race({ seeds, names, events, outages, dead, crashes }) {
   const runs = [];
@@ -114,8 +125,8 @@ async function main() {
   });
   const first = wholeNumber('first-seed', values['first-seed'], 0);
   const seeds = Array.from({ length: wholeNumber('seeds', values.seeds, 1) }, (_, n) => first + n);
-  const guards = values.guards ? ['admission', 'iam'] : [];
-  const names = values.only ?? ['alone', 'poller', 'targetPoller', 'mirror', 'release', 'gate', ...guards];
+  const guards = values.guards ? ['iam'] : [];
+  const names = values.only ?? ['alone', 'poller', 'targetPoller', 'mirror', 'refuse', 'gate', ...guards];
   if (names.some((name) => !CONTENDERS[name])) refuse(`The contenders are ${Object.keys(CONTENDERS).join(', ')}.`);
   if ((values.dead || values.crashes) && names.some((name) => CONTENDERS[name].poller))
     refuse('A poller has no model of --dead or --crashes. Name other contenders with --only.');

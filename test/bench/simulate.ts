@@ -6,9 +6,17 @@
  * With `--pinned`, the pinned histories are played, and `--replay` takes the name of one.
  */
 import { parseArgs } from 'node:util';
-import { generateHistory } from '../sim/history.ts';
 import { addPin, pinNamed, readPins } from '../sim/pinned.ts';
-import { chaos, CONTENDERS, crashingAtEachStep, gateChaos, play, withCrashes, withOutage } from '../sim/run.ts';
+import {
+  chaos,
+  CONTENDERS,
+  crashingAtEachStep,
+  gateChaos,
+  historyFor,
+  play,
+  withCrashes,
+  withOutage,
+} from '../sim/run.ts';
 import { timeline } from '../sim/timeline.ts';
 
 const { values, positionals } = parseArgs({
@@ -44,7 +52,7 @@ function runOf(seed) {
   if (!chosen) refuse(`The contenders are ${Object.keys(CONTENDERS).join(', ')}.`);
   const faulty = values.outages ? withOutage(seed, chosen) : chosen;
   const { short = values.short, ...contender } = values.crashes ? withCrashes(faulty) : faulty;
-  return { history: generateHistory(seed, short), ...contender };
+  return { history: historyFor(seed, { ...contender, short }), ...contender };
 }
 
 function* runs() {

@@ -1,10 +1,13 @@
 /** Plays a history on the sandbox: Terraform, the console, an autoscaler, people in Rancher's UI, restarts. */
 import { Sandbox } from '../../lib/sandbox/sandbox.ts';
 import { dice, fateOf } from './history.ts';
+import { WRONG_CREDENTIAL } from '../../lib/sandbox/import.ts';
+import { canSave } from '../../lib/sandbox/saves.ts';
 
 export const NAME = 'prod';
 export const SECRET = 'hunter2-in-user-data';
 export const USER_DATA = Buffer.from(`Content-Type: multipart/mixed\n\n${SECRET}`).toString('base64');
+const EMPTY_TAG = { autoscaled: '' };
 const OPTIONAL_LOGS = ['authenticator', 'controllerManager', 'scheduler'];
 
 /** Tags and labels mostly get a new key, and sometimes a new value for an old one. */
@@ -170,15 +173,42 @@ function applyEdit(world, opened, form, { edit, serial, setting, group: index })
   else if (edit === 'groupUpgrade' && group.diskSize && group.version) group.version = upstreamSpec.kubernetesVersion;
 }
 
-function editInRancher(world, act) {
+/** Whoever finds no settings in the form, or its Save button disabled, tries again a minute later. */
+function editInRancher(world, act, tries = 0) {
   const openedAt = world.clock.now();
   const openedOn = world.rancher.object;
   const opened = world.rancher.openForm();
+  if (!openedOn.status.eksStatus.upstreamSpec || !canSave(opened))
+    return tries < 10 && world.later(60, () => editInRancher(world, act, tries + 1));
   const form = structuredClone(opened);
   applyEdit(world, opened, form, act);
   world.later(act.openFor, () =>
     world.save(world.rancher.formUpdate(form, openedOn), 'ui', openedOn, { opened, openedAt, config: form }),
   );
+}
+
+/** A manifest with the settings of one moment is applied later. It names no stamp, so the live one stays. */
+function applyManifest(world, { seconds, tool }) {
+  const { upstreamSpec } = world.rancher.object.status.eksStatus;
+  if (upstreamSpec) world.later(seconds, () => world.save({ ...world.rancher.config, ...upstreamSpec }, tool));
+}
+
+/** A save that is to mend the credential is made again until Rancher takes it. */
+function beginImport(world, { wrongCredential, save }, terraformManaged) {
+  const { rancher } = world;
+  const credential = { amazonCredentialSecret: 'cattle-global-data:cc-1' };
+  rancher.beginImport({
+    displayName: NAME,
+    region: rancher.config.region,
+    imported: true,
+    serviceRole: terraformManaged ? '' : null,
+    amazonCredentialSecret: wrongCredential ? WRONG_CREDENTIAL : credential.amazonCredentialSecret,
+  });
+  const attempt = () => {
+    const config = save.writer === 'provider' ? rancher.providerUpdate() : rancher.formUpdate(rancher.openForm());
+    if (!world.save({ ...config, ...credential }, save.writer) && wrongCredential) world.later(60, attempt);
+  };
+  if (save) world.later(save.at, attempt);
 }
 
 /** Two in three users of the rancher2 provider ignore changes to its EKS settings. It then sends the state of its plan. */
@@ -192,7 +222,12 @@ export function buildWorld(history) {
   const fates = dice(history.seed ^ 0xfa7e);
   const sandbox = new Sandbox({ ...history, fate: (work) => fateOf(work, fates, history.short) });
   const { clock } = sandbox;
-  const cluster = sandbox.addCluster({ name: NAME, groups: history.groups, origin: history.origin });
+  const cluster = sandbox.addCluster({
+    name: NAME,
+    groups: history.groups,
+    origin: history.origin,
+    tags: history.emptyTags ? EMPTY_TAG : {},
+  });
   if (history.terraformManaged) cluster.rancher.beginWith({ ...cluster.rancher.config, serviceRole: '' });
   const { gated, warmUp = 0 } = history;
   if (gated) cluster.rancher.beginWith({ ...cluster.rancher.config, imported: true });
@@ -206,8 +241,8 @@ export function buildWorld(history) {
     waiting: 0,
     /** Saves in the UI, with the form as it was opened. Only the gate's are ever `refused`. */
     saves: [],
-    /** Stands for the admission guard. */
-    admits: (_config) => true,
+    /** Writes of the provider that the gate refused. */
+    failedApplies: [],
     later(seconds, run) {
       world.waiting++;
       clock.after(seconds * 1000, () => {
@@ -216,17 +251,21 @@ export function buildWorld(history) {
       });
     },
     save(config, writer, readOn, form?) {
-      if (!world.admits(config)) return;
       const upstream = cluster.rancher.object.status.eksStatus.upstreamSpec;
       const refused = !cluster.rancher.save(config, writer, readOn);
       if (form) world.saves.push({ config, stored: config, ...form, at: clock.now(), upstream, refused });
+      if (refused && writer === 'provider') world.failedApplies.push({ at: clock.now(), why: cluster.rancher.refusal });
+      return !refused;
     },
   };
+  if (history.newImport) beginImport(world, history.newImport, history.terraformManaged);
+
   const perform = {
     apply: (act) => runSteps(world, 'terraform', act, act.steps),
     console: (act) => runSteps(world, 'console', act, act.steps),
     autoscale: (act) => autoscale(world, act, act.moves),
     edit: (act) => editInRancher(world, act),
+    manifest: (act) => applyManifest(world, act),
     restart: (act) => cluster.rancher.operator.restart(act.seconds),
     provider: (act) => history.terraformManaged && applyProvider(world, act),
   };

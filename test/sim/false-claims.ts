@@ -36,7 +36,7 @@ function wrongValues(finding, { aws, reading }: Moment) {
 
 function wasSaved(name, until, { rancher, saves }) {
   const changes = (before, after) => valueIn(flatSpec(before), name) !== valueIn(flatSpec(after), name);
-  const bySave = ({ writer }) => writer === 'ui' || writer === 'provider';
+  const bySave = ({ writer }) => !['service', 'refresher', 'rancher'].includes(writer);
   return (
     rancher.writes.some((write) => write.at <= until && bySave(write) && changes(write.before, write.after)) ||
     saves.some(({ at, opened, config }) => at <= until && changes(opened, config))

@@ -5,6 +5,7 @@ import { falseAlarms } from './judge.ts';
 import { editsOf } from './observe.ts';
 import { brokenAlertRules, brokenPatchRules, LONG_UPDATE } from './rules.ts';
 import { PRESENT, standsFor, valueRows } from './shown.ts';
+import { isProvisioned } from '../../lib/sandbox/import.ts';
 
 const MINUTE = 60_000;
 /** The parts for which EKS has a call that neither creates nor deletes anything. */
@@ -93,7 +94,9 @@ function fateOf(edit, { effects, alerts, world }) {
 function brokenRules(run) {
   const { world, service } = run;
   const mayTouch = ({ path, value }) =>
-    path.startsWith('/spec/eksConfig/') ? value === null : /~1(ke-last-refresh|form)$/.test(path);
+    path.startsWith('/spec/eksConfig/')
+      ? value === null
+      : /(~1(ke-last-refresh|form|refuse-edits|accept-edits)|annotations)$/.test(path);
   // A save's entry is stored before the patch that takes it, which may follow a crash. A new stamp has none.
   const isFiled = ({ at, config }, times) => {
     const { writes } = world.rancher;
@@ -116,6 +119,18 @@ function brokenRules(run) {
     ...calls
       .filter(({ op }) => op === 'UpdateNodegroupVersion' && run.may !== 'rolls')
       .map(() => 'we replaced nodes without leave'),
+    ...calls
+      .filter(({ op, input }) => op === 'UpdateNodegroupVersion' && !input.version)
+      .map(() => 'rule 1: a roll of ours names no version, so EKS may upgrade the group'),
+    ...(!isProvisioned(world.rancher.object) ? ['the import is stuck'] : []),
+    // The model's HCL declares nothing.
+    ...service.alerts
+      .flatMap(({ alert }) => alert.findings)
+      .filter(({ action, reason }) => action === 'propose' && /Terraform provider|could not compare/.test(reason))
+      .map((finding) => `an ordinary apply or import opened an incident on ${nameOf(finding)}`),
+    ...world.failedApplies
+      .filter(({ why }) => why === 'save-waits' && !run.may && !JSON.stringify(run.policy).includes('propose'))
+      .map(({ at }) => `an apply failed at ${world.stamp(at)}, though the waiting save can have no edit`),
     ...(service.record().summary?.gate === 'gated' ? [] : ['the cluster is not gated at the end']),
   ];
 }
@@ -173,6 +188,10 @@ export function judgeGate(run) {
       editsFailed: ended('failed'),
       editsRefused: ended('refused'),
       editsDropped: ended('dropped'),
+      newImports: Number(!!run.history.newImport),
+      importsStuck: Number(!isProvisioned(world.rancher.object)),
+      applies: world.failedApplies.length + world.rancher.writes.filter(({ writer }) => writer === 'provider').length,
+      appliesFailed: world.failedApplies.length,
     },
     lost: lost.map(({ effect }) => describe(effect)),
     protection: [],

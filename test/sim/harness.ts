@@ -279,6 +279,7 @@ export class Harness {
       tokenExpiry: async () => undefined,
       installedFence: async () => (rancher.fenced ? (reach(), { mark: 'installed' }) : { fault: 'policies' }),
       probeFence: async () => (reach(), rancher.probeFence()),
+      setOptOut: (_, optedOut) => this.#write(() => (reach(), rancher.setOptOut(optedOut))),
       patchCluster: (_, operations) =>
         this.#write(() => {
           reach();

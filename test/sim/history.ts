@@ -52,6 +52,7 @@ const EDITS = [
 ];
 /** What a new template version changes, besides the instance type in AWS or in place of the disk size in Rancher. */
 const TEMPLATE_SETTINGS = [undefined, undefined, 'diskSize', 'imageId', 'ec2SshKey', 'userData', 'resourceTags'];
+const TOOLS = ['kubectl-client-side-apply', 'argocd-controller', 'fleetagent'];
 const GROUPS = ['api', 'cache', 'gpu', 'batch', 'web', 'workers'];
 /** Most clusters are small, which keeps a run quick. */
 const GROUP_COUNTS = [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 6];
@@ -135,6 +136,26 @@ export function behindGate(history, warmUp = 240) {
   return { ...history, model: 'main', gated: true, warmUp };
 }
 
+/**
+ * What only the gate's histories have. A third are new imports, of which most get a save before they are provisioned.
+ * Some have tags with no value, and some an old manifest that a tool applies.
+ */
+export function withImportTroubles(history) {
+  const { between, chance, pick } = dice(history.seed ^ 0x1a907);
+  const end = (history.short ? SHORT_MINUTES : ACTIVE_MINUTES) * 60;
+  const [writer, wrongCredential] = [history.terraformManaged ? 'provider' : 'ui', chance(0.5)];
+  const save = wrongCredential ? { writer, at: between(20, 280) } : chance(0.6) && { writer, at: between(1, 4) };
+  const newImport = history.origin !== 'created' && chance(0.45) ? { wrongCredential, save } : undefined;
+  const manifest = { kind: 'manifest', at: between(90, end / 2), seconds: between(30, end), tool: pick(TOOLS) };
+  return {
+    ...history,
+    newImport,
+    warmUp: newImport && 0,
+    emptyTags: chance(0.4),
+    acts: chance(0.15) ? [...history.acts, manifest] : history.acts,
+  };
+}
+
 /** A time in which the contender cannot reach Rancher, or AWS. Everyone else still can. */
 export function generateOutage(seed: number, short = false) {
   const { between, pick } = dice(seed ^ 0x07a6e);
@@ -158,11 +179,7 @@ export function generatePolicy(seed: number) {
   const settings = () => {
     const source = pick(['both', 'both', 'aws', 'aws', 'rancher', 'none']);
     const extra = { rancher: { grace: pick(['1m', '2m', 'forever']) }, aws: { restore: chance(0.4) } }[source];
-    return {
-      source,
-      method: chance(0.25) && source !== 'rancher' && source !== 'none' ? 'release' : 'mirror',
-      ...extra,
-    };
+    return { source, ...extra };
   };
   const rules = Array.from({ length: between(0, 2) }, () => ({ fields: [pick(FIELDS)], ...settings() }));
   return { dryRun: chance(0.04), ...settings(), rules };

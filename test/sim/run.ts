@@ -6,7 +6,15 @@ import { buildWorld } from './actors.ts';
 import { ClaimWatcher } from './false-claims.ts';
 import { flatAws } from './flat.ts';
 import { EVENT_FAULTS, Harness } from './harness.ts';
-import { behindGate, dice, generateHistory, generateOutage, generatePolicy, SHORT_MINUTES } from './history.ts';
+import {
+  behindGate,
+  dice,
+  generateHistory,
+  generateOutage,
+  generatePolicy,
+  SHORT_MINUTES,
+  withImportTroubles,
+} from './history.ts';
 import { judgeGate } from './gate-judge.ts';
 import { judge } from './judge.ts';
 import { observe, observeDeletions } from './observe.ts';
@@ -17,26 +25,14 @@ const MINUTE = 60_000;
 const AT_REST = 5 * MINUTE;
 const LIMIT = 150 * MINUTE;
 
-/** The admission guard's rule on emptied fields. Its CEL is tested on the real API server, in test/guard. */
-function admission({ rancher }) {
-  const isEmpty = (value) => !!value && Object.keys(value).length === 0;
-  return (config) =>
-    !['tags', 'loggingTypes', 'publicAccessSources', 'nodeGroups'].some(
-      (key) =>
-        isEmpty(config[key]) &&
-        !isEmpty(rancher.config[key]) &&
-        !isEmpty(rancher.object.status.eksStatus.upstreamSpec[key]),
-    );
-}
-
 export const CONTENDERS = {
   alone: {},
   poller: { poller: 'settled' },
   targetPoller: { poller: 'target' },
   mirror: { policy: { source: 'both' } },
-  release: { policy: { source: 'both', method: 'release' } },
-  gate: { policy: { source: 'both', method: 'gate' }, may: 'rolls' },
-  admission: { policy: { source: 'both' }, admission: true },
+  refuse: { policy: { source: 'both' }, gated: true },
+  propose: { policy: { edits: 'propose' }, gated: true },
+  gate: { policy: { source: 'both' }, gated: true, may: 'rolls' },
   iam: { policy: { source: 'aws' }, iam: true },
 };
 
@@ -57,10 +53,12 @@ export function chaos(seed) {
 /** The same behind the gate, with or without the right to write to EKS, and with calls that get no answer. */
 export function gateChaos(seed) {
   const { policy, faults } = chaos(seed);
-  const rules = policy.rules.map(({ method: _method, ...rule }) => rule);
-  const may = dice(seed ^ 0x6a7e).pick(['rolls', 'rolls', 'settings', undefined]);
-  const gated = { ...policy, dryRun: false, method: 'gate', rules };
-  return { short: true, policy: gated, may, faults: { ...faults, unanswered: 0.1 } };
+  const { pick } = dice(seed ^ 0x6a7e);
+  const may = pick(['rolls', 'rolls', 'settings', undefined]);
+  // Under `auto`, a `source: rancher` field could take the cluster out of the gate.
+  const method = JSON.stringify(policy).includes('rancher') ? 'gate' : 'auto';
+  const own = { ...policy, dryRun: false, method, edits: pick(['refuse', 'propose']) };
+  return { short: true, gated: true, policy: own, may, faults: { ...faults, unanswered: 0.1 } };
 }
 
 /** The service runs again only when all is over, and must then tell of the save that has waited. */
@@ -79,10 +77,15 @@ export function withOutage(seed, contender) {
   return { ...contender, faults: { ...faults, outage: generateOutage(seed, short) } };
 }
 
+export function historyFor(seed, { short, gated }) {
+  const history = generateHistory(seed, short);
+  return gated ? withImportTroubles(history) : history;
+}
+
 /** Plays the contender's `history` if it has one, and otherwise the seed's. */
 export async function play(seed, contender) {
-  const given = contender.history ?? generateHistory(seed, contender.short);
-  const gates = contender.policy?.method === 'gate';
+  const given = contender.history ?? historyFor(seed, contender);
+  const gates = contender.gated;
   const history = gates ? behindGate(given, given.warmUp) : given;
   const world: any = buildWorld(history);
   const { clock, eks, rancher } = world;
@@ -94,7 +97,6 @@ export async function play(seed, contender) {
   // `iam` is true for the policy's own guard, or a document.
   const guard = contender.iam === true ? iamGuard(loadPolicy(JSON.stringify(policy)).policy).document : contender.iam;
   if (guard) attach(guard, world, world.sandbox.templates);
-  if (contender.admission) world.admits = admission(world);
   const steps = [];
   rancher.onStep = (text) => steps.push({ at: clock.now(), text });
   const watcher = contender.policy && !contender.unwatched ? new ClaimWatcher(world) : undefined;
@@ -110,7 +112,7 @@ export async function play(seed, contender) {
     Math.max(
       world.start + (faults.outage?.to ?? 0),
       ...eks.received.map(({ ends, refused }) => (refused ? 0 : ends)),
-      rancher.writes.findLast(({ writer }) => writer === 'ui' || writer === 'provider')?.at ?? 0,
+      rancher.writes.findLast(({ writer }) => !['service', 'refresher', 'rancher'].includes(writer))?.at ?? 0,
     );
   const settle = async () => {
     const quiet = AT_REST + (history.short ? 1 : 5) * MINUTE;
@@ -123,7 +125,7 @@ export async function play(seed, contender) {
   await runFor(10);
   await settle();
   const quietSince = rancher.operator.status.phase === 'active' ? lastStir() + AT_REST : undefined;
-  const verdict = (gates ? judgeGate : judge)({ world, service, policy, quietSince, watcher, may });
+  const verdict = (gates ? judgeGate : judge)({ world, service, policy, quietSince, watcher, may, history });
   return { history, world, service, policy, faults, steps, ...verdict };
 }
 

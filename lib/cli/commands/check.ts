@@ -16,7 +16,6 @@ import { byCause, failureText } from '../../report/failures.ts';
 import { checkMarkdown } from '../../report/markdown.ts';
 import { NOTHING_TO_CHECK } from '../../report/notes.ts';
 import { checkPage } from '../../report/pages.ts';
-import type { GuardMode } from '../../terraform/change.ts';
 import { importWarnings } from '../../terraform/imported.ts';
 import type { TerraformPlan } from '../../terraform/plan-file.ts';
 import { readPlan } from '../../terraform/read-plan.ts';
@@ -49,7 +48,6 @@ interface Inspection {
   policy: Policy;
   warnings: string[];
   source: CheckReport['source'];
-  guard?: GuardMode;
   /** The ids of the clusters whose next apply the plan shows. */
   foreseen?: Set<string>;
 }
@@ -74,12 +72,10 @@ async function live(names: string[], options: CheckOptions, plan?: TerraformPlan
   const perform = await route(target, options, 'inspect', options.json ? ['operator', 'viewer'] : ['viewer']);
   progress('Reading Rancher and AWS');
   const among = plan && names.length === 0 ? clustersIn(plan) : undefined;
-  const withGuard = plan?.resources.some(({ type }) => type === 'rancher2_cluster');
-  const { clusters, policy, warnings, guard, ...first } = await perform('inspect', {
+  const { clusters, policy, warnings, ...first } = await perform('inspect', {
     ...request,
     names,
     among,
-    withGuard,
   });
   for (let { rest } = first; rest.length > 0;) {
     progress(`Read ${clusters.length} of ${clusters.length + rest.length} clusters`);
@@ -97,7 +93,6 @@ async function live(names: string[], options: CheckOptions, plan?: TerraformPlan
     policy: policy === undefined ? DEFAULT_POLICY : loadPolicy(policy).policy,
     clusters,
     warnings,
-    guard: guard === 'warn' ? undefined : guard,
   };
 }
 
@@ -118,11 +113,11 @@ function refuseTwoFromStdin({ plan, policy, from = [] }: CheckOptions): void {
 
 /** With `narrow`, only the clusters that the plan is about are left. */
 function reviewed(
-  { clusters, policy, warnings, guard, source }: Inspection,
+  { clusters, policy, warnings, source }: Inspection,
   plan: TerraformPlan,
   narrow: boolean,
 ): Inspection {
-  const { planned, inRancher2, warnings: more } = review(plan, clusters, policy, guard);
+  const { planned, inRancher2, warnings: more } = review(plan, clusters, policy);
   const shown = clusters.filter(({ id }) => !narrow || planned.has(id));
   return {
     policy,

@@ -1,4 +1,3 @@
-import { alertText } from '../../alerts/render.ts';
 import { replayOpenForm, type FormReplay } from '../../sandbox/demo-gate.ts';
 import type { Moment, Replay } from '../../sandbox/demo-stage.ts';
 import { replay } from '../../sandbox/demo.ts';
@@ -26,20 +25,20 @@ function rollbackLines(title: string, { timeline, rollbacks, finalVersion }: Rep
   return timelineLines(title, timeline, rollbacks > 0 ? colors.red(verdict) : colors.green(verdict));
 }
 
-async function rollbackDemo(json: boolean | undefined): Promise<void> {
+async function defaultDemo(json: boolean | undefined): Promise<void> {
   const [without, withService] = [await replay(false), await replay(true)];
-  if (json) return printJson({ without, with: withService });
+  const form = { without: await replayOpenForm('alone'), with: await replayOpenForm('default') };
+  if (json) return printJson({ without, with: withService, staleForm: form });
   await printLines([
-    `Terraform moves a node group to a new launch template version. ${MODELS}`,
+    `1. Terraform moves a node group to a new launch template version. ${MODELS}`,
     '',
     ...rollbackLines('Rancher alone', without),
-    ...rollbackLines('With drift-sync (policy: `source: aws`)', withService),
-    colors.bold('The alert'),
-    ...withService.alerts.flatMap((alert) =>
-      alertText(alert)
-        .split('\n')
-        .map((line) => `  ${line}`.trimEnd()),
-    ),
+    ...rollbackLines('With drift-sync', withService),
+    '2. A form is left open in Rancher across that change, and then saved.',
+    '',
+    ...rollbackLines('Rancher alone', form.without),
+    ...rollbackLines('With drift-sync', form.with),
+    'To see the edit applied instead of refused: drift-sync demo --gate',
   ]);
 }
 
@@ -57,7 +56,7 @@ async function gateDemo(json: boolean | undefined): Promise<void> {
   const [without, mirror, gate] = [
     await replayOpenForm('alone'),
     await replayOpenForm('mirror'),
-    await replayOpenForm('gate'),
+    await replayOpenForm('apply'),
   ];
   if (json) return printJson({ without, mirror, with: gate });
   const sinceSave = ({ timeline }: Replay): Moment[] =>
@@ -65,7 +64,7 @@ async function gateDemo(json: boolean | undefined): Promise<void> {
   await printLines([
     `A form is left open in Rancher across a Terraform apply, and then saved. ${MODELS}`,
     '',
-    ...timelineLines('With the gate (policy: `method: gate`; --apply-edits)', gate.timeline, formVerdict(gate)),
+    ...timelineLines('With the gate and applyEdits', gate.timeline, formVerdict(gate)),
     ...timelineLines('The same save, with Rancher alone', sinceSave(without), formVerdict(without)),
     ...timelineLines(
       'The same save, with drift-sync but no gate (`method: mirror`)',
@@ -76,5 +75,5 @@ async function gateDemo(json: boolean | undefined): Promise<void> {
 }
 
 export function demo({ gate, json }: { gate?: boolean; json?: boolean }): Promise<void> {
-  return gate ? gateDemo(json) : rollbackDemo(json);
+  return gate ? gateDemo(json) : defaultDemo(json);
 }

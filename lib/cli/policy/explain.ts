@@ -1,6 +1,6 @@
 import { messageOf, UsageError } from '../../errors.ts';
 import { sameData } from '../../model/values.ts';
-import { isGated } from '../../policy/gate.ts';
+import { clusterMethod } from '../../policy/gate.ts';
 import { isDryRun, rulingsFor } from '../../policy/resolve.ts';
 import { showSetting } from '../../policy/settings.ts';
 import type { Policy } from '../../policy/types.ts';
@@ -27,11 +27,18 @@ interface ExplainOptions extends TargetOptions {
 
 const GATE_NOTE = [
   '',
-  'The policy gates this cluster. `drift-sync status` shows whether the gate is in force. Behind it:',
-  '  both       an edit in Rancher is applied if the service may write to EKS, and otherwise proposed',
-  '  aws, none  an edit in Rancher is proposed',
-  '  rancher    as both, and a change in AWS is put back after its grace by the same route',
+  'If the cluster is imported, it is gated where manifests/gate.yaml is applied. `drift-sync status` shows whether it is.',
+  'Behind the gate, an edit in Rancher is applied under `both` or `rancher` if the service may write to EKS. EDITS says',
+  'what happens to any other.',
 ];
+const PUT_BACK_NOTE =
+  'With `method: auto`, a `rancher` field that the service may not write to EKS keeps the cluster mirrored.';
+
+function gateNotes(policy: Policy, { facts }: Seen, fields: Explained[]): string[] {
+  if (fields.some(({ method }) => method === 'mirror')) return [];
+  const putsBack = clusterMethod(policy, facts) === 'auto' && fields.some(({ source }) => source === 'rancher');
+  return putsBack ? [...GATE_NOTE, PUT_BACK_NOTE] : GATE_NOTE;
+}
 
 function seenIn([cluster]: Inspected[]): Seen {
   const seen = cluster && seenInPlan(cluster);
@@ -83,6 +90,6 @@ export async function explain(cluster: string, options: ExplainOptions): Promise
     plain(`${name} (${id}). Policy: ${origin}.${dryRun ? ' It is a dry run.' : ''}`),
     '',
     ...table(fields),
-    ...(isGated(policy, seen.facts) ? GATE_NOTE : []),
+    ...gateNotes(policy, seen, fields),
   ]);
 }

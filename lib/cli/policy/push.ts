@@ -29,13 +29,9 @@ function idleRules(policy: Policy, records: ClusterRecord[]): Mistake[] {
   return seen.length > 0 ? unmatchedRules(policy, seen) : [];
 }
 
-async function preview(
-  policy: Policy,
-  stored: string | undefined,
-  settings: Settings,
-): Promise<{ changes: string[]; idle: Mistake[] }> {
-  const { store } = deploymentPorts(settings);
-  const [fleet, records] = await Promise.all([store.fleet(), store.clusters()]);
+async function preview(policy: Policy, settings: Settings): Promise<{ changes: string[]; idle: Mistake[] }> {
+  const { store, readPolicy } = deploymentPorts(settings);
+  const [stored, fleet, records] = await Promise.all([readPolicy(), store.fleet(), store.clusters()]);
   const before = policyInForce(stored, fleet);
   // With no valid policy nothing is written, as in a dry run.
   const changes = describeChanges({ ...before.policy, dryRun: before.policy.dryRun || !!before.withheld }, policy);
@@ -70,7 +66,7 @@ export async function push(path: string, options: PushOptions): Promise<void> {
   const tier = options.tier ? 'Advanced' : storedTier;
   checkFitsParameter(text, tier);
 
-  const { changes, idle } = await preview(policy, stored.text, settings);
+  const { changes, idle } = await preview(policy, settings);
   if (tier !== storedTier) changes.push('The parameter moves to the Advanced tier, which is charged for and final.');
   const warnings = [...own, ...idle];
   const differs = text !== stored.text || tier !== storedTier;

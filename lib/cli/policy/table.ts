@@ -8,12 +8,20 @@ import { colors } from '../output.ts';
 
 export type Explained = FieldRef & Omit<Ruling, 'grace'> & { grace: string };
 
-const HEADING = ['FIELD', 'SOURCE', 'METHOD', 'GRACE', 'RESTORE', 'ALERT', 'DECIDED BY'];
+const HEADING = ['FIELD', 'SOURCE', 'METHOD', 'GRACE', 'RESTORE', 'ALERT', 'EDITS', 'DECIDED BY'];
 const MOST_GROUPS = 4;
 
-function settingsOf({ source, method, grace, restore, alert, rule }: Explained): string[] {
+function settingsOf({ source, method, grace, restore, alert, edits, rule }: Explained): string[] {
   const restores = source === 'aws' && method !== 'gate' ? String(restore) : '-';
-  return [source, method, source === 'rancher' ? grace : '-', restores, String(alert), rule];
+  return [
+    source,
+    method,
+    source === 'rancher' ? grace : '-',
+    restores,
+    String(alert),
+    method === 'mirror' ? '-' : edits,
+    rule,
+  ];
 }
 
 function labelOf(part: FieldRef): string {

@@ -1,12 +1,12 @@
 /** Clients that load and connect on first use, as some commands need only the state file. */
 import type { AwsAccess, AwsApi } from '../../aws/api.ts';
 import type { NamedAccounts } from '../../aws/named-accounts.ts';
-import type { RancherClient } from '../../rancher/client.ts';
+import type { RancherApi } from '../../rancher/api.ts';
 import type { TargetOptions } from './options.ts';
 
-export function lazyRancher(options: TargetOptions): RancherClient {
-  let connection: Promise<RancherClient> | undefined;
-  const client = (): Promise<RancherClient> =>
+export function lazyRancher(options: TargetOptions): RancherApi {
+  let connection: Promise<RancherApi> | undefined;
+  const client = (): Promise<RancherApi> =>
     (connection ??= import('./own-rancher.ts').then(({ ownRancher }) => ownRancher(options)));
   return {
     listClusters: async (token) => (await client()).listClusters(token),
@@ -16,7 +16,7 @@ export function lazyRancher(options: TargetOptions): RancherClient {
     tokenExpiry: async () => (await client()).tokenExpiry(),
     installedFence: async () => (await client()).installedFence(),
     probeFence: async (id) => (await client()).probeFence(id),
-    getObject: async (path) => (await client()).getObject(path),
+    setOptOut: async (id, optedOut) => (await client()).setOptOut(id, optedOut),
   };
 }
 

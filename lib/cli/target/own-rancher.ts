@@ -3,7 +3,8 @@ import { messageOf, UsageError } from '../../errors.ts';
 import { decodeText } from '../../input/decode.ts';
 import { readInputFile } from '../../input/read-file.ts';
 import { tokenAccess } from '../../rancher/access.ts';
-import { rancherClient, type RancherClient } from '../../rancher/client.ts';
+import type { RancherApi } from '../../rancher/api.ts';
+import { rancherClient } from '../../rancher/client.ts';
 import { kubeconfigAccess } from '../../rancher/kubeconfig.ts';
 import { parseCa } from '../../rancher/trust.ts';
 import { plain } from '../../text.ts';
@@ -24,7 +25,7 @@ async function readCa(path: string): Promise<string> {
 }
 
 /** Rancher, reached with the user's own kubeconfig or token. */
-export async function ownRancher(options: TargetOptions): Promise<RancherClient> {
+export async function ownRancher(options: TargetOptions): Promise<RancherApi> {
   const { rancherUrl: url, rancherToken: token, rancherCa, kubeconfig, context } = options;
   if (namesKubeconfig(options) || !url) {
     const terminal = process.stderr.isTTY

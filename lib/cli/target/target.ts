@@ -4,7 +4,6 @@ import { namedAccounts, type NamedAccounts } from '../../aws/named-accounts.ts';
 import { systemClock } from '../../clock.ts';
 import { UsageError } from '../../errors.ts';
 import { iamGuard, type IamDocument } from '../../guard/iam.ts';
-import type { RancherClient } from '../../rancher/client.ts';
 import type { Settings } from '../../settings.ts';
 import { FileTable } from '../../store/file-table.ts';
 import { MemoryTable } from '../../store/memory-table.ts';
@@ -21,7 +20,7 @@ import { namesKubeconfig, type TargetOptions } from './options.ts';
 const LOCAL_READS_PER_SECOND = 20;
 
 export interface Target {
-  ports: Ports & { rancher: RancherClient };
+  ports: Ports;
   /** Undefined when there is no stack. */
   settings?: Settings;
 }

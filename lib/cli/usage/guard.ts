@@ -1,4 +1,4 @@
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
 import { examples } from './examples.ts';
 import { onDemand } from './on-demand.ts';
 
@@ -7,38 +7,23 @@ export function addGuard(program: Command): void {
   const guard = program
     .command('guard')
     .description('print a guard that stops an overwrite in the request itself')
-    .addHelpText(
-      'after',
-      examples('guard admission --mode deny', 'guard gate --policy policy.yaml', 'guard iam --policy policy.yaml'),
-    );
-
-  guard
-    .command('admission')
-    .summary("an admission policy for Rancher's management cluster")
-    .description('Prints a ValidatingAdmissionPolicy and its binding, for Kubernetes 1.30 or later. Changes nothing.')
-    .option('--policy <file>', policyHelp)
-    .addOption(new Option('--mode <mode>', 'what happens to an overwrite (default: warn)').choices(['warn', 'deny']))
-    .option('--mutate', 'keep the old value, and let the rest of the write succeed')
-    .option('--automation <users...>', 'Rancher user ids that may not fill in a released field')
-    .option('--json', 'print a Kubernetes List in JSON, in place of YAML')
-    .addHelpText('after', examples('guard admission --policy policy.yaml --mode deny | kubectl apply -f -'))
-    .action(onDemand(() => import('../commands/guard.ts'), 'admission'));
+    .addHelpText('after', examples('guard gate', 'guard iam --policy policy.yaml'));
 
   guard
     .command('gate')
-    .summary('the admission policies that `method: gate` needs')
+    .summary("manifests/gate.yaml, for Rancher's management cluster")
     .description(
-      "Prints two ValidatingAdmissionPolicies and their bindings, for Kubernetes 1.30 or later. They keep a gated cluster's " +
-        "settings from Rancher's operator, and refuse a second save while one waits. Changes nothing.",
+      'Prints the two ValidatingAdmissionPolicies of the gate and their bindings, for Kubernetes 1.30 or later. They name ' +
+        'no cluster, and are the same for every policy. Changes nothing.',
     )
-    .option('--policy <file>', 'the policy file, which says which clusters are gated; - for standard input')
+    .option('--policy <file>', 'say if this policy would keep the gate from working; - for standard input')
     .option(
       '--restore-account <users...>',
       "who restores Rancher's backups, as system:serviceaccount:NAMESPACE:NAME or another Kubernetes user name " +
         "(default: rancher-backup's ServiceAccount)",
     )
     .option('--json', 'print a Kubernetes List in JSON, in place of YAML')
-    .addHelpText('after', examples('guard gate --policy policy.yaml | kubectl apply -f -'))
+    .addHelpText('after', examples('guard gate | kubectl apply -f -'))
     .action(onDemand(() => import('../commands/guard.ts'), 'gate'));
 
   guard

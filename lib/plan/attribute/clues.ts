@@ -7,7 +7,7 @@ import type { FieldComparison } from '../compare/compare.ts';
 import { hasOperatorRested, isTerraformManaged, type Context } from '../compare/context.ts';
 
 /** What the rancher2 provider sends for a group that its HCL does not declare. */
-const GROUP_DEFAULTS: Record<string, unknown> = {
+export const PROVIDER_GROUP_DEFAULTS: Record<string, unknown> = {
   'nodeGroups.minSize': 2,
   'nodeGroups.maxSize': 2,
   'nodeGroups.desiredSize': 2,
@@ -34,7 +34,7 @@ function isProviderDefault(compared: FieldComparison, context: Context): boolean
   if (field === 'publicAccessSources') return same(rancher, spec.open);
   const group = groupIn(spec.config, compared);
   const reset = group?.minSize === 2 && group.maxSize === 2 && group.desiredSize === 2;
-  return isEmpty(compared, context) || (reset && rancher === GROUP_DEFAULTS[field]);
+  return isEmpty(compared, context) || (reset && rancher === PROVIDER_GROUP_DEFAULTS[field]);
 }
 
 /**

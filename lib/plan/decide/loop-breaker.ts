@@ -22,7 +22,7 @@ export function recentRewrites({ rewrites = [] }: FieldMemory, now: number): num
 }
 
 /** Until when the field is not written, and why, if it is not. The cool-down starts when the count is reached. */
-export function stopOf(memory: FieldMemory, { now, cluster }: Context): { until: number; reason: string } | undefined {
+function stopOf(memory: FieldMemory, { now, cluster }: Context): { until: number; reason: string } | undefined {
   const until = recentRewrites(memory, now).length >= MAX_REWRITES ? now + TIMES.coolDown : (memory.stoppedUntil ?? 0);
   if (until <= now) return undefined;
   const writers = otherWriters(cluster.managedFields, topLevelOf(memory.ref.field));

@@ -23,7 +23,10 @@ export type Cause =
   | 'edit'
   | 'gate';
 
-/** `leave` lets Rancher go ahead, `report` only tells, and `wait` has nothing to write yet. */
+/**
+ * `leave` lets Rancher go ahead, `report` only tells, and `wait` has nothing to write yet. `release`, like the
+ * cause `released`, occurs only in stored history.
+ */
 export type Action = 'mirror' | 'blank' | 'release' | 'put-back' | 'leave' | 'report' | 'wait' | GateAction;
 
 /** `rest` sets all of the spec to null. The others say what becomes of an edit. */

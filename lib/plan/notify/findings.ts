@@ -33,7 +33,7 @@ export interface Finding extends Omit<FieldRef, 'field'> {
   drift: boolean;
   /** How bad it is if nothing is done. */
   risk: Severity;
-  /** For a loss: how bad what happened is. Its `risk` is always critical. */
+  /** For a loss, or an edit that we applied: how bad what happened is. A loss's `risk` is always critical. */
   harm?: Severity;
   outcome?: Outcome;
   /** Completes "Rancher will ...", or for a loss "Rancher did ...". */
@@ -56,14 +56,14 @@ export interface Finding extends Omit<FieldRef, 'field'> {
 }
 
 /** A protected change is only information; otherwise severity follows the harm done or still ahead. */
-export function severityOf({ outcome, risk }: Pick<Finding, 'outcome' | 'risk'>): Severity {
+export function severityOf({ outcome, risk, harm }: Pick<Finding, 'outcome' | 'risk' | 'harm'>): Severity {
   if (outcome === 'lost') return 'critical';
-  return outcome === 'needs-person' ? risk : 'info';
+  return outcome === 'needs-person' ? risk : (harm ?? 'info');
 }
 
 /** As `severityOf`, but a loss counts only for what was lost. */
 export function harmOfFinding({ outcome, risk, harm }: Pick<Finding, 'outcome' | 'risk' | 'harm'>): Severity {
-  return outcome === 'lost' ? (harm ?? risk) : severityOf({ outcome, risk });
+  return outcome === 'lost' ? (harm ?? risk) : severityOf({ outcome, risk, harm });
 }
 
 export function baseOf({ compared, ruling: { source, rule } }: Case): FieldRef & Pick<Finding, 'source' | 'rule'> {

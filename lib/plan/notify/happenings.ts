@@ -45,7 +45,9 @@ function lossOf(of: Case, change: Change, context: Context): Finding {
     doubt ?? replaced,
     from === undefined && 'It came and went between two looks, so its value is not known.',
     carried && causeInWords({ cause: via, certain }, context),
-    `The guard that stops this is \`drift-sync guard ${via === 'emptied' ? 'admission' : 'iam'}\`.`,
+    context.cluster.config.imported
+      ? 'The gate prevents this: see docs/gate.md.'
+      : 'For a field with `source: aws`, `drift-sync guard iam` prevents this.',
   ];
   const harm = harmOf(compared, from === undefined && FIELDS[compared.field].kind === 'set' ? [] : lost, to);
   // A guess is no ground for a command that deletes a group.

@@ -7,7 +7,6 @@ import { isEdit } from '../attribute/change.ts';
 import { isMoving, shownInAws } from '../compare/compare.ts';
 import type { Context } from '../compare/context.ts';
 import type { Case } from '../decide/field-state.ts';
-import { isReleased, releaseId, type Release } from '../decide/release.ts';
 import type { Decision, Decisions } from '../decide/verdict.ts';
 import { enforcedFields } from '../write/safety.ts';
 import { findingOf, baseOf, type Finding } from './findings.ts';
@@ -15,13 +14,12 @@ import { happeningsOf } from './happenings.ts';
 import { isAlerted, recordCalm, recordStanding, type Journal, type Told } from './journal.ts';
 import { followEdit } from './landed.ts';
 import { adjustments, ignoredSettings, withRemarks } from './remarks.ts';
-import { newlyManaged, releaseFinding } from './whole-fields.ts';
+import { newlyManaged } from './newly-managed.ts';
 
 /** What the pass has decided. */
 export interface Draft {
   cases: Case[];
   decisions: Decisions;
-  releases: Release[];
   config: EksConfig;
   /** Why the patch does not go out. */
   withheld: string | undefined;
@@ -31,7 +29,7 @@ export interface Draft {
 export interface Notified {
   findings: Finding[];
   journal: Journal;
-  /** By the id of a field or a release. */
+  /** By the id of a field. */
   told: Map<string, Told>;
   /** By the id of each field that has a case. */
   edits: Map<string, LandedEdit | undefined>;
@@ -52,18 +50,9 @@ function agreement(of: Case): Finding {
   };
 }
 
-function withRelease(decision: Decision, releases: Release[]): Decision {
-  const release = releases.find((one) => isReleased(decision.of.compared.field, one));
-  const { action, wanted, of } = decision;
-  const keeps = action === 'mirror' || action === 'blank' || (action === 'wait' && !wanted && !same(of.spec, of.aws));
-  if (!release || !keeps) return decision;
-  if (!release.refused) return { ...decision, action: 'release' };
-  return { ...decision, reason: `${decision.reason} Mirrored and not released: ${release.refused}.` };
-}
-
 /** The spec, once patched, has another value for the field because of this decision. */
 function isWritten({ action, of: { compared } }: Decision, after: Side): boolean {
-  return ['mirror', 'blank', 'release', 'put-back'].includes(action) && !same(read(after, compared), compared.rancher);
+  return ['mirror', 'blank', 'put-back'].includes(action) && !same(read(after, compared), compared.rancher);
 }
 
 /** A write that is not made protects nothing. */
@@ -90,7 +79,7 @@ function stillTold({ memory: { told }, moved, news }: Case): Told {
   return saved || moved.aws ? undefined : told;
 }
 
-export function notify({ cases, decisions, releases, config, withheld }: Draft, context: Context): Notified {
+export function notify({ cases, decisions, config, withheld }: Draft, context: Context): Notified {
   const { cluster, comparison, memory } = context;
   const journal: Journal = { entries: [], raised: [], cleared: [], silenced: [] };
   const result: Notified = { findings: [], journal, told: new Map(), edits: new Map() };
@@ -117,8 +106,7 @@ export function notify({ cases, decisions, releases, config, withheld }: Draft, 
 
     // The alert of a loss that stands is the one for its field, and ends whatever was told before.
     const lost = losses.some(({ rancher }) => same(rancher, of.aws));
-    const plain = decisions.get(id);
-    const decision = plain && withRelease(plain, releases);
+    const decision = decisions.get(id);
     const told = lost && decision?.outcome !== 'needs-person' ? undefined : stillTold(of);
     const otherwise: Told = lost ? { about: 'undone', outcome: 'lost', alerted: 'critical' } : undefined;
     if (!decision) {
@@ -152,14 +140,6 @@ export function notify({ cases, decisions, releases, config, withheld }: Draft, 
   const adjusted = adjustments(patched, (id) => decisions.has(id), context);
   result.findings.push(...adjusted, ...ignoredSettings(context));
   if (!withheld) journal.entries.push(...adjusted);
-
-  for (const release of releases) {
-    const writes = !release.refused;
-    const finding = { ...releaseFinding(release, context), withheld: writes ? withheld : undefined };
-    result.findings.push(finding);
-    const standing = { finding, told: release.memory.told, alert: release.ruling.alert, written: writes && !withheld };
-    result.told.set(releaseId(release.field), recordStanding(journal, standing));
-  }
 
   for (const finding of newlyManaged(context)) {
     result.findings.push(finding);

@@ -70,8 +70,8 @@ function storedForm({ ref, value }: Write, current: unknown, context: Context): 
   }
 }
 
-/** `released` are top-level keys to set to null. Keys that we do not know are kept. */
-export function draft(writes: Write[], released: string[], context: Context): EksConfig {
+/** Keys that we do not know are kept. */
+export function draft(writes: Write[], context: Context): EksConfig {
   const config = structuredClone(context.cluster.config);
   for (const write of writes) {
     const { field, nodeGroup } = write.ref;
@@ -85,6 +85,5 @@ export function draft(writes: Write[], released: string[], context: Context): Ek
     const stored = holder && storedForm(write, holder[property], context);
     if (holder && (stored ?? holder[property] ?? null) !== null) holder[property] = stored;
   }
-  for (const key of released) (config as Holder)[key] = null;
   return withoutRepeats(config, context);
 }

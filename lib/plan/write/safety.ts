@@ -119,11 +119,11 @@ function keptAfterAll(earlier: Decision, context: Context): Verdict {
 }
 
 /** Drafts the spec, and widens the decisions until the woken operator would change nothing that nobody asked for. */
-export function safeSpec(decisions: Decisions, released: string[], caseOf: CaseOf, context: Context): SafeSpec {
+export function safeSpec(decisions: Decisions, caseOf: CaseOf, context: Context): SafeSpec {
   const { cluster, comparison } = context;
-  const drafted = (writes: Write[]): EksConfig => withoutNewSkew(draft(writes, released, context), context);
+  const drafted = (writes: Write[]): EksConfig => withoutNewSkew(draft(writes, context), context);
   const core = decidedWrites(decisions);
-  const idle = (core.length === 0 && released.length === 0) || sameData(drafted(core), cluster.config);
+  const idle = core.length === 0 || sameData(drafted(core), cluster.config);
   if (idle && !isAwakeAndUnsafe(decisions, context)) return { config: cluster.config };
 
   if (!idle && canWait(decisions, context)) return { config: cluster.config, postponed: true };

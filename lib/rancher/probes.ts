@@ -1,4 +1,4 @@
-/** What the gate's policies and the client that probes them agree on. Installed policies hold these very words. */
+/** What manifests/gate.yaml and the client that probes it agree on. The manifest holds these very words. */
 
 export const EKS_CONFIG_NAMESPACE = 'cattle-global-data';
 
@@ -14,3 +14,13 @@ export const PROBE_REFUSAL = 'This dry run is a probe by drift-sync, and the pol
 /** The answer to a value for an EKSClusterConfig that rests. */
 export const RESTING_REFUSAL =
   "This cluster is gated: a save waits for drift-sync, and does not reach Rancher's operator.";
+
+/** The answer to a probe of an EKSClusterConfig that has the opt-out. */
+export const OPTED_OUT_REFUSAL = 'This dry run is a probe by drift-sync, and the cluster has opted out.';
+
+export const REVISION_ANNOTATION = 'drift-sync.cattle.io/revision';
+/** Rises when the service comes to rely on a new rule of the manifest. */
+export const REVISION = '2';
+
+/** The answer to a probe of a Cluster. */
+export const SAVES_REFUSAL = `This dry run is a probe by drift-sync, and revision ${REVISION} of the manifest is in force.`;

@@ -1,0 +1,33 @@
+/** Settings that Rancher sends only when it creates a cluster or a node group. An edit of one can never be applied. */
+import type { EksConfig } from '../model/types.ts';
+import { sameData, sideOf } from '../model/values.ts';
+import { clip } from '../text.ts';
+
+const OF_CLUSTER = ['secretsEncryption', 'kmsKey', 'ipFamily', 'subnets', 'securityGroups', 'serviceRole'];
+/** The form derives `arm` from the instance type, so that is no edit of its own. */
+const OF_GROUP = ['subnets', 'nodeRole', 'requestSpotInstances', 'spotInstanceTypes', 'gpu'];
+
+/** An empty value stands for a missing one, and a list has no order. */
+function normal(value: unknown): unknown {
+  return (Array.isArray(value) ? value.toSorted().join(', ') : value) || undefined;
+}
+
+function edited(path: string, keys: string[], saved: object, shown: object): string[] {
+  return keys.flatMap((key) => {
+    const [after, before] = [saved, shown].map((holder) => (holder as Record<string, unknown>)[key]);
+    if (after == null || sameData(normal(after), normal(before))) return [];
+    return clip(`${path}${key}: ${JSON.stringify(after)}`, 300);
+  });
+}
+
+/** Each as its name and the saved value. `shown` is the config that the form was filled from. */
+export function editsOfFixedSettings(save: EksConfig, shown: EksConfig): string[] {
+  const { groups } = sideOf(shown);
+  return [
+    ...edited('', OF_CLUSTER, save, shown),
+    ...(save.nodeGroups ?? []).flatMap((group) => {
+      const before = groups?.get(group.nodegroupName);
+      return before ? edited(`nodeGroups[${group.nodegroupName}].`, OF_GROUP, group, before) : [];
+    }),
+  ];
+}

@@ -1,0 +1,36 @@
+/** The first seconds of an import, which end once the operator has the spec and its credential works. */
+import type { AwsState } from '../model/types.ts';
+import type { Model } from '../plan/operator/model.ts';
+import { timestamp } from '../text.ts';
+import type { ClusterObject } from './cluster-object.ts';
+import { refreshed } from './refresher.ts';
+
+/** From the operator's first pass until Rancher polls it. */
+export const IMPORT_TAKES = 5000;
+/** AWS refuses this cloud credential. */
+export const WRONG_CREDENTIAL = 'cattle-global-data:cc-bad';
+
+export function isProvisioned({ status }: ClusterObject): boolean {
+  return status.conditions.some(({ type, status: value }) => type === 'Provisioned' && value === 'True');
+}
+
+/** The status of a Cluster that has just been created. */
+export function importingStatus(now: number): ClusterObject['status'] {
+  return {
+    apiEndpoint: undefined,
+    appliedSpec: {},
+    conditions: [{ type: 'Provisioned', status: 'Unknown', lastUpdateTime: timestamp(now) }],
+    eksStatus: { upstreamSpec: null, managedLaunchTemplateID: '', managedLaunchTemplateVersions: {} },
+  };
+}
+
+export function provisioned(object: ClusterObject, aws: AwsState, model: Model, now: number): ClusterObject {
+  const conditions = ['Provisioned', 'Ready', 'Updated'].map((type) => ({
+    type,
+    status: 'True',
+    lastUpdateTime: timestamp(now),
+  }));
+  const seen = refreshed(object, aws, model, now);
+  const appliedSpec = { eksConfig: seen.spec.eksConfig };
+  return { ...seen, status: { ...seen.status, apiEndpoint: aws.cluster.endpoint, appliedSpec, conditions } };
+}

@@ -1,0 +1,60 @@
+/** Keeps the fence from blocking a cluster that cannot be compared with AWS. */
+import type { Notice } from '../alerts/alert.ts';
+import { planUnread, type UnreadPlan } from '../gate/unread.ts';
+import type { RancherCluster } from '../model/types.ts';
+import type { ClusterRecord } from '../store/records.ts';
+import { command } from '../text.ts';
+import { withEntry, withNotice } from './ledger.ts';
+import { concernsGate, pauseReason } from './look.ts';
+import type { Ports } from './ports.ts';
+import type { Round } from './round.ts';
+
+function noticeOf({ entry, isSetAside }: UnreadPlan, cluster: RancherCluster, flags: string[]): Notice | undefined {
+  const { id, name, provisioned } = cluster;
+  const next = [{ text: 'To see the cluster', command: command('status', id, ...flags) }];
+  if (entry?.withheld) {
+    const effect = provisioned ? 'No other save can be made' : 'The import cannot end';
+    const text = [`${effect} until we take the save, and we write nothing, as ${entry.withheld}.`];
+    return { kind: 'error', severity: 'warning', title: `${name}: a save waits in Rancher`, text, next };
+  }
+  if (!isSetAside) return undefined;
+  const until = provisioned ? 'we can read the cluster in AWS' : 'the import has ended';
+  return {
+    kind: 'summary',
+    severity: provisioned ? 'warning' : 'info',
+    title: `${name}: the EKS settings of a save were not applied`,
+    text: [`We have set them aside. Once ${until}, each that differs from AWS is proposed.`],
+    next,
+  };
+}
+
+/** True if it has patched the Cluster. The record is stored first, as only the record will have the save. */
+export async function keepUnblocked(
+  cluster: RancherCluster,
+  record: ClusterRecord,
+  save: (record: ClusterRecord) => Promise<void>,
+  round: Round,
+  { rancher, clock, writer, flags }: Ports,
+): Promise<boolean> {
+  if (cluster.deleting || !concernsGate(cluster, record.gate, round)) return false;
+  const fence = await rancher.probeFence(cluster.id);
+  if (!fence.covers || !fence.resting) return false;
+  const now = clock.now();
+  const plan = planUnread({
+    cluster,
+    fence,
+    now,
+    gate: record.gate,
+    arn: record.identity?.arn,
+    policy: round.policy,
+    may: writer?.may ?? round.fleet.applyEdits,
+    withheld: round.withheld ?? pauseReason(round, cluster.id, now),
+  });
+  const { gate, patch, optOut, entry } = plan;
+  const notice = noticeOf(plan, cluster, flags);
+  const filed = entry ? withEntry({ ...record, gate }, entry, now) : { ...record, gate };
+  await save(notice ? withNotice(filed, notice, now) : filed);
+  if (patch.length > 0) await rancher.patchCluster(cluster.id, patch);
+  if (optOut) await rancher.setOptOut(cluster.id, true);
+  return patch.length > 0;
+}
