@@ -12,7 +12,7 @@ import {
   type GateMemory,
 } from '../model/gate.ts';
 import type { EksConfig, PatchOperation, RancherCluster } from '../model/types.ts';
-import { digest, sameData } from '../model/values.ts';
+import { sameData } from '../model/values.ts';
 import { DRY_RUN } from '../plan/compare/context.ts';
 import type { Finding } from '../plan/notify/findings.ts';
 import { guarded } from '../plan/plan.ts';
@@ -59,13 +59,13 @@ function withSave(input: UnreadInput, gate: GateMemory, sent: EksConfig): Pick<U
   return { gate: { ...gate, cleared, setAside: [...earlier, sent].slice(-MAX_SET_ASIDE) }, isSetAside: true };
 }
 
-/** Each save is noted once, however often the patch that takes it fails. */
+/** A save is noted once, however often the patch that takes it fails. */
 function noteSave(input: UnreadInput, facts: ClusterFacts, withheld: string | undefined): Omit<UnreadPlan, 'patch'> {
   const { cluster, policy, gate = { edits: [], told: {} } } = input;
   const { save: last, ...told } = gate.told;
   if (!hasSettings(cluster.config)) return { gate: input.gate && { ...gate, told } };
   const sent = asSent(cluster.config);
-  const about = digest(JSON.stringify([digestOfSave(sent, cluster.stamp), !!withheld]));
+  const about = withheld ? 'blocking' : cluster.resourceVersion;
   if (about === last?.about) return { gate };
   const noted = { ...gate, told: { ...told, save: { about } } };
   const reason = 'A save was made in Rancher while we could not compare the cluster with AWS.';

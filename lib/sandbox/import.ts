@@ -11,7 +11,7 @@ export const IMPORT_TAKES = 5000;
 export const WRONG_CREDENTIAL = 'cattle-global-data:cc-bad';
 
 export function isProvisioned({ status }: ClusterObject): boolean {
-  return status.conditions.some(({ type, status: value }) => type === 'Provisioned' && value === 'True');
+  return status.conditions.every(({ type, status: value }) => type !== 'Provisioned' || value === 'True');
 }
 
 /** The status of a Cluster that has just been created. */

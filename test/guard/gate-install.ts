@@ -1,16 +1,18 @@
-import { gateGuard, type GateOptions } from '../../lib/guard/gate.ts';
-import { loadPolicy } from '../../lib/policy/load.ts';
+import { readFileSync } from 'node:fs';
+import { parseAllDocuments } from 'yaml';
+import { withRestoreAccounts } from '../../lib/guard/gate.ts';
 import { pathOf } from '../support/servers/rancher-objects.ts';
 import type { Rancher } from '../support/servers/rancher.ts';
 
-/** Applies the gate's policies as they are printed, and waits until they act. So does the `uninstall` that it gives. */
-export async function installGate(rancher: Rancher, policy: object | string, options?: GateOptions) {
-  const text = typeof policy === 'string' ? policy : JSON.stringify(policy);
-  const { manifests } = gateGuard(loadPolicy(text).policy, options);
-  await rancher.apply(...manifests);
+export const MANIFEST = readFileSync(new URL('../../manifests/gate.yaml', import.meta.url), 'utf8');
+
+/** Applies manifests/gate.yaml, and waits until it acts. So does the `uninstall` that it gives. */
+export async function installGate(rancher: Rancher, restoreAccounts?: string[]) {
+  const objects = parseAllDocuments(withRestoreAccounts(MANIFEST, restoreAccounts)).map((one) => one.toJS());
+  await rancher.apply(...objects);
   await rancher.admissionSettled();
   return async function uninstall() {
-    for (const manifest of manifests) await rancher.request('DELETE', pathOf(manifest));
+    for (const object of objects) await rancher.request('DELETE', pathOf(object));
     await rancher.admissionSettled();
   };
 }

@@ -215,7 +215,11 @@ function beginImport(world, { wrongCredential, save }, terraformManaged) {
 function applyProvider(world, act) {
   const plan = world.rancher.providerPlan({ ignoreChanges: act.group % 3 !== 0 });
   const plannedOn = world.rancher.object;
-  world.later(act.seconds, () => world.save(world.rancher.providerUpdate({ plan }), 'provider', plannedOn));
+  world.later(act.seconds, () => {
+    // Whoever mended the credential mended the HCL too.
+    const { amazonCredentialSecret } = world.rancher.config;
+    world.save({ ...world.rancher.providerUpdate({ plan }), amazonCredentialSecret }, 'provider', plannedOn);
+  });
 }
 
 export function buildWorld(history) {

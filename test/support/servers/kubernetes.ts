@@ -53,7 +53,7 @@ async function startEtcd(directory: string) {
 }
 
 /** Starts etcd and an empty kube-apiserver. Requests are made as `admin` unless they name a token. */
-export async function startKubernetes(admin: User, others: User[]) {
+export async function startKubernetes(admin: User, others: User[], program?: string) {
   const directory = mkdtempSync(join(tmpdir(), 'drift-sync-kube-'));
   const file = (name: string) => join(directory, name);
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
@@ -68,6 +68,8 @@ export async function startKubernetes(admin: User, others: User[]) {
       ca: certificate(),
       headers: {
         authorization: `Bearer ${options.token ?? admin.token}`,
+        // The field manager of a write that names none. Rancher's server writes for its form and for the provider.
+        'user-agent': 'rancher/v0.0.0',
         'content-type': options.contentType ?? contentTypeOf(method, body),
       },
     }).end(JSON.stringify(body));
@@ -91,6 +93,7 @@ export async function startKubernetes(admin: User, others: User[]) {
     const etcd = await startEtcd(directory);
     running.push(etcd);
     const api = await launch('kube-apiserver', {
+      program,
       args: (port) => [
         `--etcd-servers=http://127.0.0.1:${etcd.port}`,
         '--bind-address=127.0.0.1',
@@ -104,8 +107,6 @@ export async function startKubernetes(admin: User, others: User[]) {
         `--service-account-signing-key-file=${file('sa.key')}`,
         `--service-account-issuer=https://127.0.0.1:${port}`,
         '--service-cluster-ip-range=10.0.0.0/24',
-        '--feature-gates=MutatingAdmissionPolicy=true',
-        '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
       ],
       isReady: async (port) => (await send(port, 'GET', '/readyz')).status === 200,
     });

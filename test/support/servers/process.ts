@@ -32,6 +32,8 @@ export async function until(what: string, check: () => Promise<boolean>, timeout
 }
 
 interface Launch {
+  /** In place of the one that is found by its name. */
+  program?: string;
   args: (port: number) => string[] | Promise<string[]>;
   isReady: (port: number) => Promise<boolean>;
   env?: Record<string, string>;
@@ -48,8 +50,7 @@ export async function launch(name: Server, options: Launch) {
   }
 }
 
-async function launchOn(port: number, name: Server, { args, isReady, env }: Launch) {
-  const program = findProgram(name);
+async function launchOn(port: number, name: Server, { args, isReady, env, program = findProgram(name) }: Launch) {
   if (!program) throw new Error(missingServers());
   const child = spawn(program, await args(port), {
     env: { ...process.env, ...env },

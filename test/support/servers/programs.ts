@@ -17,6 +17,20 @@ const SERVERS = {
   packages: ['kubernetes-server=1.34', 'etcd', 'moto=5', 'flask', 'flask-cors'],
   absent: () => SERVER_NAMES.filter((name) => !findProgram(name)) as string[],
 };
+/** The first release with ValidatingAdmissionPolicy. It is never taken from PATH, which has one version at most. */
+const OLDEST = {
+  what: 'Kubernetes 1.30',
+  prefix: join(CACHE, 'drift-sync-oldest-kubernetes'),
+  packages: ['kubernetes-server=1.30'],
+  absent: (): string[] => (isExecutable(OLDEST_API_SERVER) ? [] : ['kube-apiserver 1.30']),
+};
+export const OLDEST_API_SERVER = join(OLDEST.prefix, 'bin', 'kube-apiserver');
+const CLIENTS = {
+  what: "the README's clients",
+  prefix: join(CACHE, 'drift-sync-clients'),
+  packages: ['kubernetes-client=1.34', 'awscli=2'],
+  absent: () => ['kubectl', 'aws'].filter((name) => !findProgram(name)),
+};
 const TERRAFORM = {
   what: 'the Terraform tools',
   prefix: join(CACHE, 'drift-sync-terraform'),
@@ -38,7 +52,7 @@ function isExecutable(path: string) {
 }
 
 export function findProgram(name: string): string | undefined {
-  const installed = [SERVERS, TERRAFORM].map(({ prefix }) => join(prefix, 'bin'));
+  const installed = [SERVERS, TERRAFORM, CLIENTS].map(({ prefix }) => join(prefix, 'bin'));
   const directories = [...(process.env.PATH ?? '').split(delimiter).filter(Boolean), ...installed];
   return directories.map((directory) => join(directory, name)).find(isExecutable);
 }
@@ -63,6 +77,8 @@ function missing({ absent, prefix, what }: Kit) {
 
 export const missingServers = () => missing(SERVERS);
 export const missingTerraform = () => missing(TERRAFORM);
+export const missingOldest = () => missing(OLDEST);
+export const missingClients = () => missing(CLIENTS);
 
 async function install(kit: Kit) {
   const { what, prefix, packages } = kit;
@@ -86,5 +102,9 @@ async function install(kit: Kit) {
   }
 }
 
-export const installServers = () => install(SERVERS);
-export const installTerraform = () => install(TERRAFORM);
+/** Gives what is still missing, and how to get it. */
+export async function installPrograms() {
+  const kits = [SERVERS, TERRAFORM, OLDEST, CLIENTS];
+  for (const kit of kits) await install(kit);
+  return kits.flatMap((kit) => missing(kit) ?? []).join(' ');
+}

@@ -18,7 +18,7 @@ export function pathOf({ apiVersion, kind, metadata }: any) {
 }
 
 /** One of Rancher's types, which have no schema. The first version is the stored one. */
-export function customResource(kind: string, versions = ['v3']) {
+export function customResource(kind: string, versions = ['v3'], subresources = {}) {
   const plural = `${kind.toLowerCase()}s`;
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -32,6 +32,7 @@ export function customResource(kind: string, versions = ['v3']) {
         name,
         served: true,
         storage: index === 0,
+        subresources,
         schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
       })),
     },

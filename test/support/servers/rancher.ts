@@ -33,7 +33,9 @@ function bodyOf({ status, body }: Reply) {
 export type Rancher = Awaited<ReturnType<typeof startRancher>>;
 
 /** Rancher's management cluster, without its controllers: a real API server with its types, behind a proxy. */
-export async function startRancher({ version = 'v2.13.0' } = {}) {
+export async function startRancher({ version = 'v2.13.0', apiServer }: { version?: string; apiServer?: string } = {}) {
+  // From 2.15 on, a Cluster's status is written apart from the rest.
+  const hasStatus = Number(version.split('.')[1]) >= 15;
   const users = {
     admin: user('admin', 'system:masters'),
     /** Holds the rules of manifests/global-role.yaml. */
@@ -48,7 +50,7 @@ export async function startRancher({ version = 'v2.13.0' } = {}) {
     nobody: user('u-nobody', 'rancher-users'),
   };
   const { admin, ...others } = users;
-  const kubernetes = await startKubernetes(admin, Object.values(others));
+  const kubernetes = await startKubernetes(admin, Object.values(others), apiServer);
   const { request, tls } = kubernetes;
 
   /** Creates or updates objects of any kind, as `kubectl apply --server-side` does. */
@@ -67,11 +69,18 @@ export async function startRancher({ version = 'v2.13.0' } = {}) {
     await request('DELETE', path);
   }
 
+  async function withStatus(stored: any, { status }: any) {
+    if (!hasStatus) return stored;
+    return bodyOf(
+      await request('PUT', `${CLUSTERS}/${stored.metadata.name}/status`, { ...stored, status }, users.rancher),
+    );
+  }
+
   async function install() {
     const [globalRole] = shippedManifest('global-role.yaml');
     const everything = [{ apiGroups: ['management.cattle.io', 'eks.cattle.io'], resources: ['*'], verbs: ['*'] }];
     await apply(
-      customResource('Cluster'),
+      customResource('Cluster', ['v3'], hasStatus ? { status: {} } : {}),
       customResource('Setting'),
       eksConfigResource(),
       { apiVersion: 'v1', kind: 'Namespace', metadata: { name: GLOBAL_NAMESPACE } },
@@ -116,16 +125,15 @@ export async function startRancher({ version = 'v2.13.0' } = {}) {
     /** Restores a Cluster with its status, so also behind a fence. The server assigns a new `uid` and `resourceVersion`. */
     async createCluster(cluster: any) {
       const metadata = { ...cluster.metadata, resourceVersion: undefined, uid: undefined };
-      return bodyOf(await request('POST', CLUSTERS, { ...cluster, metadata }, users.backup));
+      return withStatus(bodyOf(await request('POST', CLUSTERS, { ...cluster, metadata }, users.backup)), cluster);
     },
     getCluster: async (id: string) => bodyOf(await request('GET', `${CLUSTERS}/${id}`)),
     /** Overwrites a Cluster whatever its `resourceVersion`, as a save in the UI does. */
     async replaceCluster(cluster: any, as: User = admin) {
       const path = `${CLUSTERS}/${cluster.metadata.name}`;
       const { uid, resourceVersion } = bodyOf(await request('GET', path)).metadata;
-      return bodyOf(
-        await request('PUT', path, { ...cluster, metadata: { ...cluster.metadata, uid, resourceVersion } }, as),
-      );
+      const metadata = { ...cluster.metadata, uid, resourceVersion };
+      return withStatus(bodyOf(await request('PUT', path, { ...cluster, metadata }, as)), cluster);
     },
     deleteCluster: (id: string) => remove(`${CLUSTERS}/${id}`),
     /** Restores the EKSClusterConfig of a Cluster, so also behind a fence. */
