@@ -1,7 +1,7 @@
 /** Edits as people read them. */
 import { fieldId, FIELDS, fieldRef, type FieldRef } from '../model/fields.ts';
 import type { Edit } from '../model/gate.ts';
-import { harmOf, showValue } from '../model/harm.ts';
+import { harmOf, showValue, type Severity } from '../model/harm.ts';
 import { hclFor } from '../model/hcl.ts';
 import { read, sideOf, type Value } from '../model/values.ts';
 import { shownInAws } from '../plan/compare/compare.ts';
@@ -122,8 +122,12 @@ export function endingFinding({ edit, how, reason: why }: Ending, context: GateC
   const base = editBase(edit, context);
   const reason = `${ORIGINS[edit.origin]}. ${why}`;
   if (how === 'needless') return { ...base, action: 'leave', reason };
-  if (how === 'dropped')
-    return { ...base, action: 'drop', outcome: 'protected', reason, undo: { value: base.rancher, expect: base.aws } };
+  if (how === 'dropped') {
+    // Unless it was a proposal, whoever saved it believes that it has worked.
+    const harm = edit.origin === 'save' && !edit.held ? 'warning' : undefined;
+    const undo = { value: base.rancher, expect: base.aws };
+    return { ...base, action: 'drop', outcome: 'protected', harm, reason, undo };
+  }
   return {
     ...base,
     aws: edit.from,
@@ -161,11 +165,11 @@ export function carriedFinding({ value, certain, quirk, ...ref }: Carried, conte
 
 const MAX_DETAILS = 20;
 
-function dropped(reason: string, details: string[], context: GateContext): Finding[] {
+function dropped(reason: string, details: string[], context: GateContext, harm?: Severity): Finding[] {
   const more = details.length > MAX_DETAILS ? [`and ${details.length - MAX_DETAILS} more`] : [];
   const shown = [...details.slice(0, MAX_DETAILS), ...more];
   return details.length > 0
-    ? [gateFinding(reason, context, { action: 'drop', outcome: 'protected', details: shown })]
+    ? [gateFinding(reason, context, { action: 'drop', outcome: 'protected', harm, details: shown })]
     : [];
 }
 
@@ -182,6 +186,7 @@ export function droppedFindings({ unasked = [], fixed = [] }: Save, context: Gat
       'Dropped an edit that Rancher cannot apply. It sends these settings only when it creates a cluster or a node group, so change them in AWS.',
       fixed,
       context,
+      'warning',
     ),
   ];
 }

@@ -4,7 +4,6 @@ import { guardChecks } from '../../lib/doctor/guards.ts';
 import { connectionChecks, rancherChecks } from '../../lib/doctor/rancher.ts';
 import { judgeSubscriptions } from '../../lib/doctor/subscriptions.ts';
 import { logsWrites } from '../../lib/doctor/trail.ts';
-import { admissionGuard } from '../../lib/guard/admission.ts';
 import { iamGuard } from '../../lib/guard/iam.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import EKS_ONLY_GUARD from '../fixtures/iam-guard-eks-only.json' with { type: 'json' };
@@ -69,20 +68,15 @@ it("does not take the user's IAM rights in Rancher for the service's", () => {
 
 const guardOf = (policy: string) => iamGuard(loadPolicy(policy).policy).document;
 
-/** The check of that name, with this IAM guard in the stack and these objects in the management cluster. */
-async function guardCheck(name: string, guard: object | undefined, objects: any[] = []) {
-  const getObject = async (path: string) =>
-    objects.find(({ kind }) => path.includes(`/${kind.toLowerCase().replace(/y$/, 'ie')}s/`));
+/** The check, with this IAM guard in the stack. */
+async function guardCheck(guard: object | undefined) {
   const ports = {
-    rancher: { getObject },
     store: { fleet: async () => ({}) },
     readPolicy: async () => 'source: aws',
     readGuard: async () => guard,
   };
   const settings = guard && { iamGuard: { parameter: '/guard', principals: [] } };
-  const { status, text, fix } = (await guardChecks({ ports, settings } as any, listing)).find(
-    (one) => one.name === name,
-  )!;
+  const [{ status, text, fix }] = await guardChecks({ ports, settings } as any);
   return `${status}: ${text} ${fix}`;
 }
 
@@ -93,13 +87,5 @@ it.each([
   [/^warning.*earlier version/, { ...EKS_ONLY_GUARD, Statement: EKS_ONLY_GUARD.Statement.slice(1) }],
   [/^unchecked.*lacks ec2:DeleteLaunchTemplateVersions.*guard iam/, undefined],
 ])('judges an IAM guard: %s', async (verdict, guard) => {
-  expect(await guardCheck('iam-guard', guard)).toMatch(verdict);
-});
-
-it.each([false, true])('tells an admission guard that does not check the provider, with mutate: %s', async (mutate) => {
-  const { manifests } = admissionGuard(loadPolicy('source: both').policy, { mode: 'deny', mutate, automation: [] });
-  expect(await guardCheck('admission-guard', undefined, manifests)).toMatch(/^passed/);
-  for (const { spec } of manifests as any[])
-    spec.variables &&= spec.variables.filter(({ name }: any) => name !== 'isProvider');
-  expect(await guardCheck('admission-guard', undefined, manifests)).toMatch(/^warning.*earlier version/);
+  expect(await guardCheck(guard)).toMatch(verdict);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { ENFORCED_KEYS } from '../../lib/model/gate.ts';
+import { ENFORCED_KEYS, hasSettings } from '../../lib/model/gate.ts';
 import { wrap } from '../sim/bugs.ts';
 import { gated } from './gated.ts';
 
@@ -43,7 +43,7 @@ it.each([
     'a template version',
     (form) => (form.nodeGroups[0].launchTemplate.version = 1),
     'UpdateNodegroupVersion',
-    { ...GROUP, launchTemplate: { id: expect.any(String), version: '1' } },
+    { ...GROUP, version: '1.33', launchTemplate: { id: expect.any(String), version: '1' } },
   ],
 ])('applies %s by one call that carries nothing else', async (_, edit, op, input) => {
   const { save, ourCalls, rancherCalls } = await gated();
@@ -82,11 +82,76 @@ it.each([
     (form) => MAX_SIZE(inForm({ publicAccess: null })(form)),
     /did not come from Rancher's form/,
   ],
-])('proposes the edit, and says why, for %s', async (_, setting, edit, why) => {
-  const { save, ourCalls, rancherCalls, told } = await gated(setting);
+])('proposes the edit, and says why, for %s', async (_, setting: any, edit, why) => {
+  const policy = { ...setting.policy, edits: 'propose' };
+  const { save, ourCalls, rancherCalls, told } = await gated({ ...setting, policy });
   await save(edit);
   expect([...ourCalls(), ...rancherCalls()]).toEqual([]);
   expect(told()).toMatchObject([{ action: 'propose', outcome: 'needs-person', reason: expect.stringMatching(why) }]);
+});
+
+it.each([
+  ['a stack that may not write', { may: undefined }, MAX_SIZE],
+  ['source: aws', { policy: { source: 'aws' } }, MAX_SIZE],
+  ['a deleted group', { groups: ['web', 'workers'] }, (form) => form.nodeGroups.pop()],
+  ['the subnets of a group', {}, inGroup({ subnets: ['subnet-9'] })],
+])('refuses the save by default, and opens no incident, for %s', async (_, setting, edit) => {
+  const { save, rancher, eks, alerts } = await gated(setting);
+  expect([await save(edit), rancher.refusal, await save(() => {})]).toEqual([false, 'edit', true]);
+  expect([eks.received, alerts().filter(({ severity }) => severity !== 'info')]).toEqual([[], []]);
+});
+
+it.each([
+  ['subnets', inGroup({ subnets: ['subnet-9'] })],
+  ['requestSpotInstances', inGroup({ requestSpotInstances: true })],
+  ['nodeRole', inGroup({ nodeRole: 'arn:aws:iam::111122223333:role/other' })],
+  ['secretsEncryption', inForm({ secretsEncryption: true })],
+  ['ipFamily', inForm({ ipFamily: 'ipv6' })],
+])('tells of an edit of %s that was let through, as nothing can apply it', async (name, edit) => {
+  const { save, alerts, eks, rancher } = await gated({ policy: { edits: 'propose' } });
+  await save(edit);
+  expect(alerts().at(-1)).toMatchObject({ severity: 'warning' });
+  expect(JSON.stringify(alerts().at(-1).findings)).toContain(name);
+  expect([eks.received, hasSettings(rancher.operator.config)]).toEqual([[], false]);
+});
+
+it('calls it critical when it opens the endpoint for a form', async () => {
+  const { save, ourCalls, alerts } = await gated();
+  await save(inForm({ publicAccessSources: ['0.0.0.0/0'] }), 15 * MINUTE);
+  expect(ourCalls()).toHaveLength(1);
+  expect(alerts().flatMap(({ findings }) => findings)).toContainEqual(
+    expect.objectContaining({ field: 'publicAccessSources', action: 'apply', harm: 'critical' }),
+  );
+});
+
+it.each([
+  ['refuse', false, []],
+  ['propose', true, [expect.stringContaining('kubectl or a GitOps agent')]],
+])('never applies an old manifest that keeps the live stamp (edits: %s)', async (edits, passes, held) => {
+  const { eks, service, rancher, ourCalls, holds } = await gated({ policy: { edits } });
+  const old = rancher.formUpdate(rancher.openForm());
+  const resourcesVpcConfig = { endpointPublicAccess: false };
+  eks.call('terraform', 'UpdateClusterConfig', { name: 'prod', resourcesVpcConfig }, { seconds: 20, fails: false });
+  await service.runFor(10 * MINUTE);
+  expect(rancher.save(old, 'kubectl-client-side-apply')).toBe(passes);
+  await service.runFor(5 * MINUTE);
+  expect([ourCalls(), holds()]).toEqual([[], held]);
+});
+
+it('tells of an edit that looked like a running update, once that update has failed', async () => {
+  const { open, eks, service, told } = await gated({ showsTarget: true });
+  const save = open();
+  eks.call(
+    'terraform',
+    'UpdateNodegroupConfig',
+    { ...GROUP, scalingConfig: { maxSize: 20 } },
+    { seconds: 900, fails: true },
+  );
+  await service.runFor(6 * MINUTE);
+  await save(MAX_SIZE, 20 * MINUTE);
+  expect(told()).toContainEqual(
+    expect.objectContaining({ action: 'drop', rancher: 20, reason: expect.stringContaining('save it again') }),
+  );
 });
 
 describe('a form that is left open', () => {
@@ -191,7 +256,10 @@ it("keeps a tag that is set during a look's slow reads", async () => {
 
 it('keeps a proposal when the policy later allows the edit, and drops it aloud after 7 days', async () => {
   const outage = { system: 'service', from: 20 * 60_000, to: 7 * 86_400_000 };
-  const { save, service, ourCalls, holds, told } = await gated({ policy: { source: 'aws' }, faults: { outage } });
+  const { save, service, ourCalls, holds, told } = await gated({
+    policy: { source: 'aws', edits: 'propose' },
+    faults: { outage },
+  });
   await save(MAX_SIZE);
   service.policy = 'method: gate';
   await service.runFor(10 * MINUTE);
@@ -225,7 +293,10 @@ describe('source: rancher', () => {
   });
 
   it('tells of each change in AWS beside an open proposal', async () => {
-    const { save, configure, service, told } = await gated({ policy, may: undefined });
+    const { save, configure, service, told } = await gated({
+      policy: { ...policy, method: 'gate', edits: 'propose' },
+      may: undefined,
+    });
     await save(MAX_SIZE);
     for (const maxSize of [50, 60]) {
       configure({ scalingConfig: { maxSize } });

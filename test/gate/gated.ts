@@ -3,7 +3,7 @@ import { NAME } from '../sim/actors.ts';
 import { running } from '../support/running.ts';
 
 export async function gated({ policy = {}, ...setting }: any = {}) {
-  const world = await running({ gated: true, may: 'rolls', policy: { method: 'gate', ...policy }, ...setting });
+  const world = await running({ gated: true, may: 'rolls', policy: { source: 'both', ...policy }, ...setting });
   const { rancher, eks, service } = world;
   /** Returns the way to save that form, after an edit. */
   const open = () => {

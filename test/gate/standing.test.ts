@@ -23,11 +23,11 @@ it('lets an edit that is on its way land before it enrols the cluster', async ()
 });
 
 it.each([
-  ['the admission policies are missing', { gated: false }, /admission policies are not in force/],
+  ['the admission policies are missing', { gated: false }, /admission policies are missing/],
   ['Rancher is 2.8', { model: 'v2.8' }, /Rancher 2\.9 or later/],
   ['Rancher created it', { gated: false, origin: 'created' }, /needs an imported cluster/],
-])('mirrors a cluster, and says what is missing, if %s', async (_, setting, missing) => {
-  const { service, configure, state, rancher } = await gated(setting);
+])('mirrors a cluster, and says what is missing for `method: gate`, if %s', async (_, setting, missing) => {
+  const { service, configure, state, rancher } = await gated({ ...setting, policy: { method: 'gate' } });
   configure({ scalingConfig: { maxSize: 30 } });
   await service.runFor(2 * MINUTE);
   expect([state(), rancher.config.nodeGroups[0].maxSize]).toEqual(['not-gated', 30]);
@@ -36,20 +36,47 @@ it.each([
   );
 });
 
-it('changes nothing in AWS on the way out, with a stale save waiting', async () => {
+it.each([
+  ['the manifest is missing', { gated: false }],
+  ['Rancher created it', { gated: false, origin: 'created' }],
+  [
+    'a rule opts it out by a tag',
+    { policy: { rules: [{ clusters: { tags: { team: 'platform' } }, method: 'mirror' }] } },
+  ],
+  [
+    'only its operator may put a field back',
+    { may: undefined, policy: { rules: [{ fields: 'tags', source: 'rancher' }] } },
+  ],
+])('mirrors a cluster by default, which is no failure, if %s', async (_, setting) => {
+  const { service, configure, state, rancher, alerts } = await gated(setting);
+  configure({ scalingConfig: { maxSize: 30 } });
+  await service.runFor(2 * MINUTE);
+  expect([state(), rancher.config.nodeGroups[0].maxSize]).toEqual([undefined, 30]);
+  expect(alerts().filter(({ severity }) => severity !== 'info')).toEqual([]);
+});
+
+it('lets an edit land once the cluster has opted out, and gates it again when the policy says so', async () => {
+  const { service, save, state, eks, rancher, ourCalls } = await gated();
+  service.policy = 'method: mirror';
+  await service.runFor(3 * MINUTE);
+  await save((form) => (form.nodeGroups[0].maxSize = 20), 10 * MINUTE);
+  expect([state(), eks.shown().nodegroups[0].scalingConfig.maxSize, ourCalls()]).toEqual([undefined, 20, []]);
+  service.policy = 'source: both';
+  await service.runFor(10 * MINUTE);
+  expect([state(), rancher.optedOut, enforcesAnything(rancher.operator.config)]).toEqual(['gated', false, false]);
+});
+
+it('changes nothing in AWS on the way out, with one stale save waiting and another to come', async () => {
   const { service, open, tag, state, rancher, eks, told } = await gated();
-  const save = open();
+  const [first, second] = [open(), open()];
   tag({ team: 'data' });
-  await save((form) => (form.nodeGroups[0].maxSize = 20), 0);
+  await first((form) => (form.nodeGroups[0].maxSize = 20), 0);
   service.policy = 'method: mirror';
   await service.runFor(2 * MINUTE);
-  expect(state()).toBe('leaving');
+  expect([await second(), rancher.refusal]).toEqual([false, 'left-gate']);
   rancher.fenced = false;
   await service.runFor(10 * MINUTE);
   expect([state(), eks.received.length]).toEqual([undefined, 1]);
-  expect(
-    told()
-      .filter(({ field }) => field === 'nodeGroups.maxSize')
-      .map(({ action }) => action),
-  ).toEqual(['propose', 'drop']);
+  const actions = told().flatMap(({ field, action }) => (field === 'nodeGroups.maxSize' ? action : []));
+  expect(actions).toEqual(['propose', 'drop']);
 });

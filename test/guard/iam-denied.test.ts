@@ -1,7 +1,7 @@
 /** What the operator writes around a denied call, against the policy that the command prints. */
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
-import { iam } from '../../lib/cli/commands/guard.ts';
+import { iam } from '../../lib/cli/commands/guard-iam.ts';
 import { iamGuard } from '../../lib/guard/iam.ts';
 import type { Field } from '../../lib/model/fields.ts';
 import type { Model } from '../../lib/plan/operator/model.ts';

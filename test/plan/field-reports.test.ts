@@ -263,17 +263,12 @@ it('provider-upjet-aws 756: an autoscaler is never scaled back, trips no breaker
   }
 });
 
-it.each(['mirror', 'release'])(
-  'rancher 51196: a list where there was null is reported as newly managed (%s)',
-  (method) => {
-    const scene = new Scene({ origin: 'imported' });
-    scene.policy = `{source: aws, method: ${method}}`;
-    scene.pass();
-    scene.spec.nodeGroups = structuredClone(scene.raw.status.eksStatus.upstreamSpec.nodeGroups);
-    expect(settle(scene).journal.raised).toMatchObject([{ field: 'nodeGroups', cause: 'newly-managed' }]);
-    expect(scene.spec.nodeGroups === null).toBe(method === 'release');
-  },
-);
+it('rancher 51196: a list where there was null is reported as newly managed', () => {
+  const scene = new Scene({ origin: 'imported' });
+  scene.pass();
+  scene.spec.nodeGroups = structuredClone(scene.raw.status.eksStatus.upstreamSpec.nodeGroups);
+  expect(settle(scene).journal.raised).toMatchObject([{ field: 'nodeGroups', cause: 'newly-managed' }]);
+});
 
 it('eks-operator 406: null tags are not drift, and are never filled in', () => {
   const scene = new Scene();

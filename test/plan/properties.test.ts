@@ -67,7 +67,6 @@ const awsChange = fc.oneof(
 );
 const settings = {
   source: fc.constantFrom('both', 'aws', 'rancher', 'none'),
-  method: fc.constantFrom('mirror', 'release'),
   restore: fc.boolean(),
 };
 const rule = fc.record({ fields: fc.constantFrom<string>('nodeGroups', 'tags.team', ...FIELD_NAMES), ...settings });

@@ -37,7 +37,7 @@ describe('policies as people type them', () => {
       warnings: [],
       policy: {
         dryRun: true,
-        defaults: { source: 'aws', method: 'mirror', grace: 900_000, restore: false, alert: true },
+        defaults: { source: 'aws', method: 'auto', grace: 900_000, restore: false, alert: true },
         rules: [
           {
             line: 5,

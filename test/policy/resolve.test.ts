@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import type { FieldRef } from '../../lib/model/fields.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
-import { DEFAULT_POLICY, rulingsFor, unmatchedRules, usesRelease } from '../../lib/policy/resolve.ts';
+import { DEFAULT_POLICY, rulingsFor, unmatchedRules } from '../../lib/policy/resolve.ts';
 
 const FACTS = {
   id: 'c-abcde',
@@ -20,7 +20,9 @@ describe('rulingsFor', () => {
   it('has defaults', () => {
     expect(rulingsFor(DEFAULT_POLICY, FACTS)(TAGS)).toEqual({
       source: 'both',
-      method: 'mirror',
+      method: 'auto',
+      edits: 'refuse',
+      refusal: expect.stringContaining('in AWS'),
       grace: 900_000,
       restore: false,
       alert: true,
@@ -107,11 +109,6 @@ describe('rulingsFor', () => {
     const policy = policyOf(`nodeGroups: "${'*a'.repeat(40)}*b*", source: aws`);
     expect(rulingsFor(policy, FACTS)(size('a'.repeat(200))).source).toBe('both');
   });
-});
-
-it('knows whether a policy releases anything', () => {
-  const policies = [DEFAULT_POLICY, loadPolicy('method: release').policy, policyOf('fields: tags, method: release')];
-  expect(policies.map(usesRelease)).toEqual([false, true, true]);
 });
 
 describe('unmatchedRules', () => {

@@ -33,7 +33,7 @@ it.each(FIELD_NAMES)('takes a key after %s only if it is a map', (field) => {
 
 it.each([
   STARTER_POLICY,
-  '{"$schema": "policy.schema.json", "version": 1, "restore": "yes", "method": "release"}',
+  '{"$schema": "policy.schema.json", "version": 1, "restore": "yes", "method": "auto", "edits": "propose", "refusal": "Ask us."}',
   'rules:',
   ...['both', 'aws', 'rancher', 'none'].map((source) => `source: ${source}`),
   ...['0', '90s', '1h 30m', '2 days', 'forever'].map((grace) => `grace: ${grace}`),

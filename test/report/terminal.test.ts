@@ -29,7 +29,12 @@ describe('status', () => {
     const undo = expect.stringMatching(/^ +drift-sync undo( c-00007\.\d+){6} --stack Fleet$/);
     const worst = expect.stringContaining('[critical] edge: Rancher undid a change to loggingTypes, and 5 more');
     expect(lines.slice(0, 4)).toEqual(['Open losses', worst, expect.any(String), undo]);
-    expect(lines.slice(-4, -1)).toEqual([worst, expect.any(String), undo]);
+    expect(lines.slice(-5, -1)).toEqual([
+      worst,
+      expect.any(String),
+      undo,
+      expect.stringContaining('manifests/gate.yaml'),
+    ]);
     expect(lines.at(-1)).toMatch(
       /^8 clusters: 2 with an open loss, 1 waiting for a decision, .* Last sweep 20 s ago \S+ 4 open incidents: 1 critical, 3 warning\.$/,
     );

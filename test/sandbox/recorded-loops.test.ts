@@ -1,12 +1,15 @@
 /** The sandbox's refresher, copy loop and operator, stepped by hand through what Rancher's own were recorded to do. */
 import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { updatedOf } from '../../lib/sandbox/cluster-object.ts';
 import { CopyLoop } from '../../lib/sandbox/copy-loop.ts';
 import { EksModel } from '../../lib/sandbox/eks.ts';
 import { awsStateOf, Operator } from '../../lib/sandbox/operator.ts';
-import { isApplied, refreshed } from '../../lib/sandbox/refresher.ts';
+import { isApplied, refreshed, refreshWrites } from '../../lib/sandbox/refresher.ts';
 import { VirtualClock } from '../../lib/sandbox/virtual-clock.ts';
+import sequences from '../fixtures/stored-sequences.json' with { type: 'json' };
+import { Scene } from '../support/scene.ts';
 
 const { cases } = JSON.parse(readFileSync('test/fixtures/refresher-cases.json', 'utf8'));
 
@@ -80,4 +83,29 @@ describe.each(['v2.8', 'main'])('Rancher %s', (model) => {
     }));
     expect(replay(recorded, model)).toEqual(steps);
   });
+});
+
+it.each([
+  ['refresh-three-writes', 'main'],
+  ['refresh-one-write', 'v2.13'],
+])('stores a refresh in the steps of %s', (id, model: any) => {
+  const partsOf = (versions) =>
+    versions.slice(1).flatMap((after, index) => {
+      const parts = ({ spec, status, metadata }) => ({
+        spec,
+        view: status.eksStatus.upstreamSpec,
+        time: metadata.annotations,
+      });
+      const [old, next] = [parts(versions[index]), parts(after)];
+      return (
+        Object.keys(old)
+          .filter((key) => !isDeepStrictEqual(old[key], next[key]))
+          .join() || []
+      );
+    });
+  const recorded = sequences.cases.find((one) => one.id === id)!.steps.map(({ object }) => object);
+  const scene = new Scene();
+  scene.rolled();
+  const writes = refreshWrites(scene.raw, scene.aws, model, scene.now + 300_000);
+  expect(partsOf([scene.raw, ...writes])).toEqual(partsOf(recorded));
 });

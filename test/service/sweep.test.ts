@@ -34,23 +34,13 @@ describe('the policy', () => {
     expect(run.alerts()[1].findings).toMatchObject([{ withheld: 'there is no valid policy' }]);
   });
 
-  it.each([
-    [STARTER_POLICY, /reset to the starter/],
-    ['method: release', /now releases/],
-  ])('is announced when it turns into one with a catch', async (policy, title) => {
-    const run = await running();
-    run.service.policy = policy;
-    await run.service.runFor(180);
-    expect(run.alerts()).toMatchObject([{ kind: 'policy', title: expect.stringMatching(title) }]);
-  });
-
   it('as it starts out says nothing of an autoscaler', async () => {
     const run = await running({ policy: STARTER_POLICY });
     for (const size of [4, 5, 3, 6, 7, 6, 5]) {
       run.eks.autoscale('workers', size);
       await run.service.runFor(130);
     }
-    expect([run.alerts(), run.service.patches]).toEqual([[], []]);
+    expect(run.alerts()).toEqual([]);
   });
 });
 

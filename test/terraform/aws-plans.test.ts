@@ -30,7 +30,6 @@ it('gives an empty list for a plan that changes nothing in EKS', () => {
 
 it.each([
   [{ policy: 'source: aws' }, 'info', 'The service will keep the change'],
-  [{ policy: 'method: release' }, 'info', 'The service will keep the change'],
   [{ policy: 'dryRun: true' }, 'critical', 'will not keep the change, as the policy is a dry run. Rancher may then'],
   [{ withheld: PAUSE }, 'critical', `will not keep the change, as ${PAUSE}`],
   [{ policy: 'source: none' }, 'critical', 'will not keep the change, as the source is `none`'],

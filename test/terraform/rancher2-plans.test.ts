@@ -37,23 +37,24 @@ it('finds nothing in an update under ignore_changes whose state is current', () 
 it('finds what an update sends although the plan does not show it', () => {
   const planned = bareImport().planned();
   expect(labels(planned, 'critical').toSorted()).toEqual([' loggingTypes', ' publicAccessSources']);
-  expect(planned[0]!.fix!.text).toContain('guard admission');
+  expect(planned[0]!.fix!.text).toContain('let the cluster be gated');
 });
 
 it.each([
-  ['deny', 'warning', 'the apply will fail'],
-  ['mutate', 'info', 'keeps the old value'],
-])('knows that the admission guard (%s) stops that', (guard, severity, words) => {
-  const planned = bareImport().planned({ guard });
-  expect(planned).toMatchObject(Array(4).fill({ severity, reason: expect.stringContaining(words) }));
-});
-
-it.each([
-  [undefined, 'The service holds it as a proposal'],
-  ['the policy is a dry run', 'waits in Rancher and blocks other saves'],
-])('says that behind the gate nothing reaches AWS (withheld: %s)', (withheld, words) => {
+  [undefined, 'info', 'The service drops it'],
+  ['the policy is a dry run', 'warning', 'waits in Rancher and blocks saves'],
+])('says that behind the gate nothing reaches AWS (withheld: %s)', (withheld, severity, words) => {
   const planned = recorded('rancher2-resets-groups').planned({ gate: 'gated', withheld });
-  expect(planned).toMatchObject(Array(9).fill({ severity: 'warning', reason: expect.stringContaining(words) }));
+  expect(planned).toMatchObject(Array(9).fill({ severity, reason: expect.stringContaining(words) }));
+});
+
+it('says that behind the gate an upgrade that the HCL asks for becomes a proposal', () => {
+  const { update, planned } = recorded('rancher2-ignore-changes');
+  const { after } = update(RESOURCE);
+  Object.assign(after.eks_config_v2[0], { kubernetes_version: '1.34', node_groups: [] });
+  expect(planned({ gate: 'gated' })).toContainEqual(
+    expect.objectContaining({ to: '1.34', severity: 'warning', reason: expect.stringContaining('proposal') }),
+  );
 });
 
 it('takes an upgrade that the HCL asks for as a warning', () => {

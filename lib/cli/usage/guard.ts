@@ -24,7 +24,7 @@ export function addGuard(program: Command): void {
     )
     .option('--json', 'print a Kubernetes List in JSON, in place of YAML')
     .addHelpText('after', examples('guard gate | kubectl apply -f -'))
-    .action(onDemand(() => import('../commands/guard.ts'), 'gate'));
+    .action(onDemand(() => import('../commands/guard-gate.ts'), 'gate'));
 
   guard
     .command('iam')
@@ -33,5 +33,5 @@ export function addGuard(program: Command): void {
     .option('--policy <file>', policyHelp)
     .option('--json', 'print JSON, as it does anyway')
     .addHelpText('after', examples('guard iam --policy policy.yaml > guard.json'))
-    .action(onDemand(() => import('../commands/guard.ts'), 'iam'));
+    .action(onDemand(() => import('../commands/guard-iam.ts'), 'iam'));
 }
