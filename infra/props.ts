@@ -194,7 +194,7 @@ export interface DriftSyncProps {
   /**
    * Adds a function, with a role of its own, that applies the edits of gated clusters to EKS. Each member account
    * must allow it too.
-   * @default false: no role of the stack can write to EKS, and each edit is proposed
+   * @default false: no role of the stack can write to EKS, and Rancher refuses a save with an edit
    */
   readonly applyEdits?: ApplyEditsOption;
 

@@ -30,7 +30,7 @@ const SERVICES: Record<'alone' | 'mirror' | 'default' | 'apply', Service | undef
   alone: undefined,
   mirror: { policy: 'method: mirror', narrate: ({ alerts }) => alerts.map(({ title }) => `alerts: ${title}`) },
   default: { policy: STARTER_POLICY, narrate },
-  apply: { policy: STARTER_POLICY, may: 'settings', narrate },
+  apply: { policy: STARTER_POLICY, may: 'rolls', narrate },
 };
 
 export async function replayOpenForm(method: keyof typeof SERVICES): Promise<FormReplay> {

@@ -99,14 +99,6 @@ describe('check --from', () => {
     expect(stdout.includes('\u001b[')).toBe(coloured);
   });
 
-  it('counts a release as a finding but not as drift, and warns of Terraform', async () => {
-    const policy = saveFile('source: aws\nmethod: release');
-    const { code, json } = await cli(['check', '--json', '--policy', policy, ...world().from()]);
-    expect(code).toBe(0);
-    expect(json.clusters[0].findings).toContainEqual(expect.objectContaining({ action: 'release', drift: false }));
-    expect(json.warnings.join()).toContain('rancher2 Terraform provider');
-  });
-
   it('gives no patch under a dry run, and says why', async () => {
     const { prod, from } = world();
     tag(prod, { owner: 'data' });

@@ -77,13 +77,10 @@ it("writes a page through a link with the old one's mode, and into a pipe", asyn
   expect([lstatSync(link).isSymbolicLink(), statSync(page).mode & 0o777]).toEqual([true, 0o640]);
 });
 
-it.each([[['guard', 'admission']], [STATUS], [['--help']]])(
-  'exits 1 when the output of %j is cut short',
-  async (args) => {
-    const { code, stderr } = await folderWithState().run('ulimit -f 1; exec "$@" > out', args);
-    expect([code, stderr]).toEqual([1, expect.stringContaining('Cannot write to standard output: EFBIG')]);
-  },
-);
+it.each([[['guard', 'gate']], [STATUS], [['--help']]])('exits 1 when the output of %j is cut short', async (args) => {
+  const { code, stderr } = await folderWithState().run('ulimit -f 1; exec "$@" > out', args);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Cannot write to standard output: EFBIG')]);
+});
 
 it.skipIf(!existsSync('/dev/full'))('exits 1 when standard output is a device that takes nothing', async () => {
   const { code, stderr } = await folderWithState().run('exec "$@" > /dev/full', STATUS);

@@ -16,7 +16,7 @@ describeWithServers('the gate', () => {
     const { add, run, policy, options } = await liveFleet(rancher);
     const { id, rancher: model } = await add('prod', { origin: 'imported' });
     await rancher.createEksConfig(await rancher.getCluster(id));
-    await installGate(rancher, 'method: gate');
+    await installGate(rancher);
     const merge = (patch: object, query = '') =>
       rancher.request('PATCH', `${CLUSTERS}/${id}${query}`, patch, { contentType: 'application/merge-patch+json' });
     const saves = async () => {
@@ -39,7 +39,7 @@ describeWithServers('the gate', () => {
   it("has `resolve --local` call EKS itself, though the stack's service may", async () => {
     const moto = await startMoto();
     onTestFinished(() => moto.stop());
-    const policy = 'method: gate\nsource: aws';
+    const policy = 'edits: propose\nsource: aws';
     const env: Record<string, string> = { ...moto.env };
     const { run, save, pass, writes } = await gatedFleet(policy, 'settings', async (url) => {
       const settings = await bareStack(moto, { url, token: 'test:test' }, 'Gated', { applyEdits: 'settings' });

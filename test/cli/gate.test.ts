@@ -11,7 +11,7 @@ import { teamOf } from './company.ts';
 import { gatedFleet } from './gated-fleet.ts';
 import { saveFile } from './saved.ts';
 
-const GATE = 'method: gate';
+const GATE = 'method: gate\nedits: propose';
 const STATE = '--state drift-sync.state.json';
 const BRIEFLY = '--interval 0.05s --timeout 0.05s --json';
 const resize = (form: any) => (form.nodeGroups[0].maxSize = 20);
@@ -176,7 +176,7 @@ it('shows in status, check and doctor how each cluster stands to the gate', asyn
   sandbox.addCluster({ name: 'made', origin: 'created' });
   for (const { rancher } of [busy, old]) rancher.fenced = true;
   busy.eks.call('terraform', 'UpdateClusterVersion', { name: 'busy', version: '1.34' }, { seconds: 3600 });
-  old.rancher.save(old.rancher.openForm());
+  old.rancher.save({ ...old.rancher.config, tags: { waits: 'at the gate' } });
   await pass();
   const [status, check, bare, doctor] = await Promise.all(
     ['status', `check ${STATE}`, 'check prod', 'doctor'].map(async (line) => (await run(`${line} --json`)).json),
@@ -210,8 +210,8 @@ it('says what leaving would forget, and that the policies are gone once they are
     ['doctor --leaving', 'doctor', 'status'].map(async (line) => (await run(`${line} --json`)).json),
   );
   expect(byName(leaving.checks)).toMatchObject({ gate: { status: 'passed' }, pending: { status: 'passed' } });
-  expect(byName(doctor.checks)['gate-missing'].text).toContain('admission policies are not in force');
-  expect(status.problems).toMatchObject([{ name: 'gate', message: expect.stringContaining('not in force') }]);
+  expect(byName(doctor.checks)['gate-missing'].text).toContain('admission policies are missing');
+  expect(status.problems).toMatchObject([{ name: 'gate', message: expect.stringContaining('are missing') }]);
 });
 
 it('shows in the demo that both changes survive, and that one is lost with no gate', async () => {

@@ -60,7 +60,7 @@ it.each([
   'policy explain prod --state state.json',
   'policy get --state state.json',
   'check --from',
-  'guard admission',
+  'guard gate',
   'guard iam --policy policy.yaml',
   'status --state state.json --html page.html',
   'history prod --state state.json',

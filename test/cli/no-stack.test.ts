@@ -3,9 +3,8 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { split } from 'shlex';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { parseAllDocuments } from 'yaml';
 import { eksError } from '../../lib/sandbox/serve-aws.ts';
-import { cli, startCli } from '../support/cli.ts';
+import { startCli } from '../support/cli.ts';
 import { CLUSTERS, describeWithServers, startRancher, until, type Rancher } from '../support/servers/index.ts';
 import { liveFleet } from './live-fleet.ts';
 import { HOSTILE, roll, saveFile, SECRET, tag } from './saved.ts';
@@ -243,16 +242,5 @@ describeWithServers('with no stack', () => {
     expect((await run(['policy', 'explain', 'prod', '--json'], { env: { KUBECONFIG: 'none' } })).json).toEqual(
       live.json,
     );
-  });
-
-  it('prints an admission guard that the API server takes, and that refuses an overwrite', async () => {
-    const { add } = await liveFleet(rancher);
-    const prod = await add('prod');
-    const { stdout } = await cli(['guard', 'admission', '--mode', 'deny']);
-    await rancher.apply(...parseAllDocuments(stdout).map((document) => document.toJS()));
-    const wipe = { spec: { eksConfig: { loggingTypes: [] } } };
-    const send = () => rancher.request('PATCH', `${CLUSTERS}/${prod.id}?dryRun=All`, wipe, rancher.users.person);
-    await until('the guard', async () => (await send()).status === 422);
-    expect((await send()).body.message).toContain('loggingTypes');
   });
 });

@@ -1,5 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import { parseAllDocuments } from 'yaml';
 import { Sandbox } from '../../lib/sandbox/sandbox.ts';
 import { cli } from '../support/cli.ts';
 import { saveCluster, saveFile } from './saved.ts';
@@ -25,17 +24,24 @@ describe('policy validate', () => {
   });
 
   it('warns that `source: aws` seldom cancels an edit, which `check` does not repeat', async () => {
-    const { code, json } = await validate('version: 1\nsource: aws', '--json');
+    const { code, json } = await validate('method: mirror\nsource: aws', '--json');
     expect([code, json.warnings]).toEqual([0, [{ line: 2, message: expect.stringContaining('seldom cancels') }]]);
     const sandbox = new Sandbox();
     const files = saveCluster(sandbox, sandbox.addCluster({ name: 'prod' }));
-    const checked = await cli(['check', '--json', '--policy', saveFile('source: aws'), '--from', ...files]);
+    const checked = await cli([
+      'check',
+      '--json',
+      '--policy',
+      saveFile('method: mirror\nsource: aws'),
+      '--from',
+      ...files,
+    ]);
     expect(checked.json.warnings).toEqual([]);
   });
 
-  it('only warns of a release and of a size that SSM refuses', async () => {
+  it('only warns of `method: release` and of a size that SSM refuses', async () => {
     const { code, stderr } = await validate(`method: release\n#${'x'.repeat(5000)}`);
-    expect([code, stderr]).toEqual([0, expect.stringMatching(/Terraform provider[^]*--tier advanced/)]);
+    expect([code, stderr]).toEqual([0, expect.stringMatching(/has been removed[^]*--tier advanced/)]);
   });
 });
 
@@ -50,44 +56,18 @@ it('policy explain --from gives a row to what is ruled differently, and one to t
     stdout
       .trimEnd()
       .split('\n')
-      .slice(3)
+      .slice(3, 8)
       .map((line) => line.split(/ {2,}/).join('|')),
   ).toEqual([
-    'tags.team|aws|mirror|-|false|true|rule 2 (line 3)',
-    'cluster: all other fields|both|mirror|-|-|true|default',
-    'nodeGroups[gpu-a].exists|rancher|mirror|forever|-|true|rule 1 (line 2)',
-    'nodeGroups[gpu-a]: all other fields|rancher|mirror|2h|-|true|rule 1 (line 2)',
-    'nodeGroups[jobs, web]: all fields|both|mirror|-|-|true|default',
+    'tags.team|aws|auto|-|false|true|refuse|rule 2 (line 3)',
+    'cluster: all other fields|both|auto|-|-|true|refuse|default',
+    'nodeGroups[gpu-a].exists|rancher|auto|forever|-|true|refuse|rule 1 (line 2)',
+    'nodeGroups[gpu-a]: all other fields|rancher|auto|2h|-|true|refuse|rule 1 (line 2)',
+    'nodeGroups[jobs, web]: all fields|both|auto|-|-|true|refuse|default',
   ]);
 });
 
 describe('guard', () => {
-  it('admission warns by default, and keeps its notes off standard output', async () => {
-    const { stdout, stderr } = await cli(['guard', 'admission']);
-    expect(parseAllDocuments(stdout).map((document) => document.toJS())).toMatchObject([
-      { kind: 'ValidatingAdmissionPolicy' },
-      { spec: { validationActions: ['Warn', 'Audit'] } },
-    ]);
-    expect(stderr).toContain('--mode deny');
-  });
-
-  it('admission prints the same objects in YAML and JSON', async () => {
-    const args = [
-      'guard',
-      'admission',
-      '--policy',
-      saveFile('method: release'),
-      '--mutate',
-      '--automation',
-      'u-a',
-      'u-b',
-    ];
-    const [yaml, { json }] = await Promise.all([cli(args), cli([...args, '--json'])]);
-    expect(parseAllDocuments(yaml.stdout).map((document) => document.toJS())).toEqual(json.items);
-    expect(json.items).toHaveLength(4);
-    expect(yaml.stdout).toContain('u-b');
-  });
-
   it('iam prints the document, and says what it cannot express', async () => {
     const input = 'rules: [{fields: [kubernetesVersion, nodeGroups.desiredSize], source: aws}]';
     const { json, stderr } = await cli(['guard', 'iam', '--policy', '-'], { input });
@@ -95,7 +75,7 @@ describe('guard', () => {
     expect(stderr).toContain('Not fully denied: eks:UpdateNodegroupConfig');
   });
 
-  it.each(['admission', 'iam'])('%s prints nothing for an invalid policy', async (kind) => {
+  it.each(['gate', 'iam'])('%s prints nothing for an invalid policy', async (kind) => {
     const { code, stdout } = await cli(['guard', kind, '--policy', saveFile('source: asw')]);
     expect([code, stdout]).toEqual([1, '']);
   });
@@ -103,7 +83,7 @@ describe('guard', () => {
 
 const POLICY = ['validate', 'explain', 'get', 'push'].map((name) => `policy ${name}`);
 
-it.each(['check', 'sync', 'status', 'history', ...POLICY, 'guard admission', 'guard iam'])(
+it.each(['check', 'sync', 'status', 'history', ...POLICY, 'guard gate', 'guard iam'])(
   'the help of %s has --json and an example',
   async (name) => {
     const { stdout } = await cli([...name.split(' '), '--help']);

@@ -18,25 +18,23 @@ describeWithServers('undo', () => {
     return { ...world, entry };
   }
 
-  it.each([
-    'source: both',
-    'source: aws\nrestore: true',
-    'source: rancher\ngrace: forever',
-    'source: aws\nmethod: release',
-  ])('takes back a change, and is not undone in turn by %j', async (policy) => {
-    const world = await runningService(rancher, `${policy}\nrules: [{fields: [nodeGroups], source: both}]`);
-    const { run, settle, tags, calls, spec } = world;
+  it.each(['source: both', 'source: aws\nrestore: true', 'source: rancher\ngrace: forever'])(
+    'takes back a change, and is not undone in turn by %j',
+    async (policy) => {
+      const world = await runningService(rancher, `${policy}\nrules: [{fields: [nodeGroups], source: both}]`);
+      const { run, settle, tags, calls, spec } = world;
 
-    world.tag({ team: 'data' });
-    await world.watch(60);
-    const entry = (await world.history()).findLast(({ key, undo }) => key === 'team' && undo)!.id;
-    const { stdout, stderr, code } = await run(['undo', entry, '--yes']);
-    expect(code, stderr).toBe(0);
-    expect(stdout).toContain('set the tag `team` of the cluster to platform');
-    await settle();
-    expect([tags(), calls()]).toEqual([{ env: 'example', team: 'platform' }, ['TagResource']]);
-    expect((await spec()).tags).toEqual(policy.includes('release') ? null : tags());
-  });
+      world.tag({ team: 'data' });
+      await world.watch(60);
+      const entry = (await world.history()).findLast(({ key, undo }) => key === 'team' && undo)!.id;
+      const { stdout, stderr, code } = await run(['undo', entry, '--yes']);
+      expect(code, stderr).toBe(0);
+      expect(stdout).toContain('set the tag `team` of the cluster to platform');
+      await settle();
+      expect([tags(), calls()]).toEqual([{ env: 'example', team: 'platform' }, ['TagResource']]);
+      expect((await spec()).tags).toEqual(tags());
+    },
+  );
 
   it('takes back an edit made in Rancher although Rancher is the source', async () => {
     const { run, settle, tags, watch, history, rancher: model } = await runningService(rancher, 'source: rancher');

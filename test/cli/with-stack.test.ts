@@ -1,5 +1,6 @@
 /** The commands that work on a stack, as processes against moto. */
-import { DescribeParametersCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { DeleteParameterCommand, DescribeParametersCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { readFileSync } from 'node:fs';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { sdkAccess } from '../../lib/aws/sdk.ts';
@@ -15,6 +16,8 @@ import { Store } from '../../lib/store/store.ts';
 import { describeWithServers, startMoto, startRancher, type Moto, type Rancher } from '../support/servers/index.ts';
 import { bareStack, liveFleet } from './live-fleet.ts';
 import { saveFile, tag } from './saved.ts';
+
+const OLD_STARTER = readFileSync(new URL('../fixtures/starter-policy-0.2.yaml', import.meta.url), 'utf8');
 
 describeWithServers('with a stack', () => {
   let rancher: Rancher;
@@ -47,7 +50,17 @@ describeWithServers('with a stack', () => {
     const ParameterFilters = [{ Key: 'Name', Values: [Name] }];
     const tier = async () => (await ssm.send(new DescribeParametersCommand({ ParameterFilters }))).Parameters![0]!.Tier;
     const push = (text: string, ...flags: string[]) => run(['policy', 'push', saveFile(text), ...flags]);
-    return { add: fleet.add, endpoint, run, put, stored, service, tier, push };
+    return {
+      add: fleet.add,
+      endpoint,
+      run,
+      put,
+      stored,
+      service,
+      tier,
+      push,
+      remove: () => ssm.send(new DeleteParameterCommand({ Name })),
+    };
   }
 
   it("checks with the deployment's access, under its policy or a draft", async () => {
@@ -60,13 +73,18 @@ describeWithServers('with a stack', () => {
   });
 
   it('shows status, history and the rules from the table', async () => {
-    const { add, run, service } = await deployed(STARTER_POLICY);
+    const { add, run, service } = await deployed(OLD_STARTER);
     tag(await add('prod'), { owner: 'data' });
     await service.once();
-    expect((await run(['status', '--json'])).json).toMatchObject({ dryRun: true, clusters: [{ state: 'drifted' }] });
+    expect((await run(['status', '--json'])).json).toMatchObject({
+      dryRun: true,
+      ungated: 'policy',
+      clusters: [{ state: 'drifted' }],
+    });
+    expect((await run(['status'])).stdout).toMatch(/`method: mirror`[^]*manifests\/gate.yaml[^]*policy get/);
     expect((await run(['history', 'prod'])).stdout).toContain('We wrote nothing, as the policy is a dry run');
     const { stdout } = await run(['policy', 'explain', 'prod']);
-    expect(stdout).toMatch(/nodeGroups\[workers\].desiredSize +both +mirror +- +- +false +rule 1/);
+    expect(stdout).toMatch(/nodeGroups\[workers\].desiredSize +both +mirror +- +- +false +\S+ +rule 1/);
   });
 
   it('refuses a kubeconfig, which would be without effect', async () => {
@@ -105,8 +123,17 @@ describeWithServers('with a stack', () => {
     expect(await stored()).toBe(next);
   });
 
-  it('creates a parameter that was deleted', async () => {
+  it('starts from the starter policy, which the first push replaces', async () => {
     const { run, push, stored } = await deployed(undefined);
+    expect((await run(['policy', 'get'])).stdout).toBe(STARTER_POLICY);
+    expect((await push('source: aws', '--yes')).stdout).not.toContain('missing or invalid');
+    expect(await stored()).toBe('source: aws');
+  });
+
+  it('creates a parameter that was deleted, and does not fall back to the starter', async () => {
+    const { run, push, stored, service, remove } = await deployed('dryRun: true');
+    await service.once();
+    await remove();
     expect((await run(['policy', 'get'])).stderr).toContain('policy push FILE');
     expect((await push('source: aws', '--yes')).stdout).toMatch(/missing or invalid[^]*dryRun is turned off/);
     expect(await stored()).toBe('source: aws');

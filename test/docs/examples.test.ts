@@ -33,23 +33,15 @@ describe.each(PAGES)('%s', (page) => {
   // As one script, since a later block may use the variables of an earlier one.
   it('has commands that parse', () => checkBlock('sh', scriptOf(page)));
 
-  it('names only commands, flags and settings that exist', async () => {
-    const spans = spansOf(page).filter((span) => !(FOR_MAINTAINERS.includes(page) && span.startsWith('--')));
-    for (const span of new Set(spans)) await expect(checkSpan(span), span).resolves.toBeUndefined();
-  });
+  // The changelog names what has been removed.
+  if (page !== 'CHANGELOG.md')
+    it('names only commands, flags and settings that exist', async () => {
+      const spans = spansOf(page).filter((span) => !(FOR_MAINTAINERS.includes(page) && span.startsWith('--')));
+      for (const span of new Set(spans)) await expect(checkSpan(span), span).resolves.toBeUndefined();
+    });
 
   const blocks = blocksOf(page).filter(({ lang }) => lang !== 'sh');
   it.each(blocks.map(({ lang = '', text }) => [lang, text]))('has a working block of %s (%#)', checkBlock);
-});
-
-it('sees each policy that the acceptance test pushes', async () => {
-  const pushes = (await checkScript(scriptOf('docs/acceptance.md'))).filter(({ args }) => args[1] === 'push');
-  expect(pushes.map(({ yaml }) => /source: both|grace|method: gate/.exec(yaml)![0]).sort()).toEqual([
-    'grace',
-    'method: gate',
-    'source: both',
-    'source: both',
-  ]);
 });
 
 it.each([

@@ -3,8 +3,7 @@ import { CloudTrailClient, CreateTrailCommand, StartLoggingCommand } from '@aws-
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { admissionGuard } from '../../lib/guard/admission.ts';
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import { iamGuard } from '../../lib/guard/iam.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import { eksError } from '../../lib/sandbox/serve-aws.ts';
@@ -16,7 +15,7 @@ import type { CliResult } from '../support/cli.ts';
 import { CLUSTERS, describeWithServers, startMoto, startRancher, until } from '../support/servers/index.ts';
 import type { Moto, Rancher } from '../support/servers/index.ts';
 import { freePort } from '../support/servers/process.ts';
-import { customResource, grant, pathOf } from '../support/servers/rancher-objects.ts';
+import { customResource, grant } from '../support/servers/rancher-objects.ts';
 
 /** The checks by name. Every failure and warning must come with its fix. */
 function checksOf({ json, code }: CliResult): Record<string, any> {
@@ -41,14 +40,6 @@ describeWithServers('doctor', () => {
     return ['doctor', '--json', '--rancher-url', url, '--rancher-token', token, '--rancher-ca', saveFile(rancher.ca)];
   };
 
-  async function installGuard(mode: 'warn' | 'deny') {
-    const { manifests } = admissionGuard(loadPolicy('source: both').policy, { mode, mutate: false, automation: [] });
-    await rancher.apply(...manifests);
-    onTestFinished(async () => {
-      for (const manifest of manifests) await rancher.request('DELETE', pathOf(manifest));
-    });
-  }
-
   it('works with only access to Rancher, changes nothing, and passes nothing that it cannot check', async () => {
     const { add, run } = await liveFleet(rancher);
     const { id } = await add('prod');
@@ -70,7 +61,6 @@ describeWithServers('doctor', () => {
       subscriptions: 'unchecked',
       trail: 'unchecked',
       'rancher-principals': 'unchecked',
-      'admission-guard': 'warning',
       'iam-guard': 'unchecked',
     });
     expect(await rancher.getCluster(id)).toEqual(before);
@@ -96,7 +86,6 @@ describeWithServers('doctor', () => {
     await rancher.apply(...grant('reader', reading, { kind: 'User', name: nobody.name }));
     await until('the grant', async () => (await rancher.request('GET', CLUSTERS, undefined, nobody)).status === 200);
     expect(await failures(byToken(nobody.token))).toEqual(['rancher-patch']);
-    expect(statuses(await run(byToken(nobody.token)))['admission-guard']).toBe('unchecked');
   });
 
   it('does not pass a certificate that the kubeconfig skips', async () => {
@@ -118,12 +107,10 @@ describeWithServers('doctor', () => {
       url.pathname.endsWith('/updates') ? denied : undefined,
     );
     await add('prod');
-    await installGuard('warn');
     const { stdout, code } = await run([...byToken().toSpliced(1, 1), ...policy('source: asw')]);
     expect(code).toBe(2);
     expect(stdout).toMatch(/failed +clusters .*\n +- prod \(c-00001\): ListUpdates failed.*no\\u001b\[2J\n +Fix: /);
     expect(stdout).toMatch(/failed +policy .*\n +- line 1: /);
-    expect(stdout).toMatch(/warning +admission-guard +It only warns/);
   });
 
   it('checks a stack, before and after it is mended, and sends a test alert', async () => {
@@ -175,7 +162,6 @@ describeWithServers('doctor', () => {
     await sns.send(new SubscribeCommand({ TopicArn: critical, Protocol: 'sqs', Endpoint }));
     await trails.send(new StartLoggingCommand({ Name: 'audit' }));
     await guardFor('source: aws');
-    await installGuard('deny');
     await catchUp();
     await watch();
     const others = Object.entries(statuses(await doctor({}, '--test-alert'))).filter(([, one]) => one !== 'passed');
@@ -191,19 +177,15 @@ describeWithServers('doctor', () => {
   });
 
   it('lists what leaving would leave behind', async () => {
-    const policy =
-      'rules: [{fields: [tags], source: rancher, grace: forever}, {fields: [loggingTypes], method: release}]';
+    const policy = 'rules: [{fields: [tags], source: rancher, grace: forever}]';
     const { run, tag, roll, watch, catchUp, fleet } = await runningService(rancher, policy);
     await catchUp();
     tag({ team: 'data' });
     roll();
     await watch(5);
-    await installGuard('deny');
     const checks = checksOf(await run(['doctor', '--leaving', '--json', ...fleet.policy('source: both')]));
     expect(checks.blanks.items).toContain('prod (c-00001): nodeGroups[workers].launchTemplate');
-    expect(checks.released.items).toEqual(['prod (c-00001): loggingTypes']);
     expect(checks.pending.items).toEqual(['prod (c-00001): tags.team is to go back to platform']);
-    expect(checks['admission-guard'].fix).toContain('kubectl delete validatingadmissionpolicybinding');
   });
 
   it('repairs stale managedFields and keeps their owners, but not during a pause', async () => {

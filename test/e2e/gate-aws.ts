@@ -6,7 +6,6 @@ import { EksModel } from '../../lib/sandbox/eks.ts';
 import { Sandbox } from '../../lib/sandbox/sandbox.ts';
 import type { Templates } from '../../lib/sandbox/templates.ts';
 
-const ARN = 'arn:aws:eks:us-west-2:111122223333';
 const TEMPLATE_ID = /lt-[\da-f]{17}/g;
 const TEMPLATE_VERSIONS = 9;
 
@@ -34,13 +33,18 @@ function settledView({ spec: { eksConfig }, status }: ClusterObject) {
   return { ...over(upstreamSpec, eksConfig), nodeGroups };
 }
 
-function groupOf(view: any, { spec, status: { eksStatus } }: ClusterObject, templates: Templates): EksGroup {
+function groupOf(
+  view: any,
+  { spec, status: { eksStatus } }: ClusterObject,
+  templates: Templates,
+  prefix: string,
+): EksGroup {
   const { nodegroupName, minSize, maxSize, desiredSize, labels, tags, subnets, nodeRole } = view;
   const id = eksStatus.managedLaunchTemplateID;
   const template = view.launchTemplate ?? (id && { id, version: templates.addVersion(id, templateData(view)) });
   return {
     nodegroupName,
-    nodegroupArn: `${ARN}:nodegroup/${spec.eksConfig.displayName}/${nodegroupName}/1`,
+    nodegroupArn: `${prefix}:nodegroup/${spec.eksConfig.displayName}/${nodegroupName}/1`,
     status: 'ACTIVE',
     version: view.version ?? eksStatus.upstreamSpec.kubernetesVersion,
     amiType: 'AL2023_x86_64_STANDARD',
@@ -78,12 +82,13 @@ export class SampleAws extends Sandbox {
   }
 
   /** An idle EKS cluster in which the operator would find nothing to do. */
-  addBehind(object: ClusterObject): EksModel {
+  addBehind(object: ClusterObject, account = '111122223333'): EksModel {
+    const prefix = `arn:aws:eks:us-west-2:${account}`;
     const view = settledView(object);
     const name = object.spec.eksConfig.displayName!;
     const cluster = {
       name,
-      arn: `${ARN}:cluster/${name}`,
+      arn: `${prefix}:cluster/${name}`,
       status: 'ACTIVE',
       endpoint: object.status.apiEndpoint,
       version: view.kubernetesVersion,
@@ -96,7 +101,7 @@ export class SampleAws extends Sandbox {
         publicAccessCidrs: view.publicAccessSources.length > 0 ? view.publicAccessSources : ['0.0.0.0/0'],
       },
     };
-    const nodegroups = view.nodeGroups.map((group: any) => groupOf(group, object, this.templates));
+    const nodegroups = view.nodeGroups.map((group: any) => groupOf(group, object, this.templates, prefix));
     const eks = new EksModel({ cluster, nodegroups, addons: [] }, this.clock, this.templates);
     this.#clusters.set(name, eks);
     return eks;

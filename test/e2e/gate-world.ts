@@ -69,7 +69,11 @@ export async function startGateWorld(server: Rancher, policy: string) {
   const service = new LocalService({
     clock: serviceClock,
     // One pass may sleep while another writes, and the loops would miss a write in the middle of their turn.
-    rancher: { ...client, patchCluster: (...args) => oneAtATime(() => client.patchCluster(...args)) },
+    rancher: {
+      ...client,
+      patchCluster: (...args) => oneAtATime(() => client.patchCluster(...args)),
+      setOptOut: (...args) => oneAtATime(() => client.setOptOut(...args)),
+    },
     aws: sdkAccess({ readsPerSecond: 0, override }),
     writer: sdkWriter({ may: 'rolls', clock: serviceClock, override }),
     store,

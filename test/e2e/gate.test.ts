@@ -1,6 +1,6 @@
-/** The gate as a whole: the printed policies on a real API server, the service, and the sandbox's Rancher and EKS. */
+/** The gate as a whole: the manifest on a real API server, the service, and the sandbox's Rancher and EKS. */
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { RESTING_REFUSAL } from '../../lib/guard/gate-probes.ts';
+import { RESTING_REFUSAL } from '../../lib/rancher/probes.ts';
 import { enforcesAnything } from '../../lib/model/fields.ts';
 import { FENCE_NAME, rested, STAMP_ANNOTATION } from '../../lib/model/gate.ts';
 import { afterPut } from '../../lib/sandbox/saves.ts';
@@ -10,8 +10,8 @@ import { sample, SAMPLE_NAMES } from '../rancher/samples.ts';
 import { CLUSTERS, describeWithServers, EKS_CONFIGS, startRancher, type Rancher } from '../support/servers/index.ts';
 import { startGateWorld, type GateWorld, type Member } from './gate-world.ts';
 
-const GATE = 'source: both\nmethod: gate';
-const MIRROR = 'source: both';
+const GATE = 'method: gate\nedits: propose';
+const MIRROR = 'method: mirror';
 const SAVED = 'imported-saved-current-ui';
 const BINDINGS = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings';
 
@@ -78,7 +78,7 @@ describeWithServers('the gate, end to end', () => {
       expect([await cluster.state(), await operatorSees(cluster)]).toEqual(['not-gated', true]);
       expect(fleetAlerts()).toContain('The gate is not in force');
 
-      uninstall = await installGate(server, GATE);
+      uninstall = await installGate(server);
       await world.run(150);
       expect([await cluster.state(), await operatorSees(cluster)]).toEqual(['gated', false]);
       expect(fleetAlerts().at(-1)).toBe('Nothing is missing for the gate any more');
@@ -88,7 +88,7 @@ describeWithServers('the gate, end to end', () => {
 
   describe('with the policies', () => {
     beforeEach(async () => {
-      uninstall ??= await installGate(server, GATE);
+      uninstall ??= await installGate(server);
     });
 
     it('keeps both a change in AWS and the edit of a form that was open across it, also with the service down', async () => {
@@ -145,7 +145,7 @@ describeWithServers('the gate, end to end', () => {
       }
     });
 
-    it("sends nothing to AWS for any of the provider's requests, and tells of each change that one would make", async () => {
+    it("sends nothing to AWS for any of the provider's requests, and proposes only what its HCL asks for", async () => {
       const cases = [];
       for (const one of PROVIDER_CASES) cases.push({ ...one, member: await world.add(one.cluster, `c-${one.id}`) });
       expect(cases).toHaveLength(22);
@@ -165,7 +165,15 @@ describeWithServers('the gate, end to end', () => {
           .map(({ nodeGroup, field, key }) => `${nodeGroup ? `${nodeGroup} ` : ''}${field}${key ? `.${key}` : ''}`);
         expect.soft(member.calls(), id).toEqual([]);
         expect.soft(member.rancher.refusals, id).not.toEqual([]);
-        expect.soft(proposed, id).toEqual(expect.arrayContaining([...asked, ...unasked]));
+        expect
+          .soft(
+            proposed.filter((name) => !asked.includes(name)),
+            id,
+          )
+          .toEqual([]);
+        // A value that was in the spec before the gate may be an old one from the provider's state.
+        const told = JSON.stringify(member.told());
+        if (asked.length + unasked.length > 0) expect.soft(told, id).toMatch(/"action":"(drop|propose)"/);
         expect.soft([await member.state(), await saveWaits(member)], id).toEqual(['gated', false]);
         changes += asked.length + unasked.length;
       }
@@ -267,7 +275,7 @@ describeWithServers('the gate, end to end', () => {
       await server.deleteEksConfig(cluster.id);
       await save(growWorkers);
       await world.runWithoutService(30);
-      expect(cluster.rancher.refusals.at(-1)).toContain('can be created once drift-sync has cleared');
+      expect(cluster.rancher.refusals.at(-1)).toContain(RESTING_REFUSAL);
       await world.run(150);
       expect([await cluster.state(), await operatorSees(cluster)]).toEqual(['gated', false]);
       expect(cluster.calls()).toMatchObject([GROWN]);
@@ -297,7 +305,7 @@ describeWithServers('the gate, end to end', () => {
       for (const one of [idle, cluster]) terraformTags(one, { env: 'terraform' });
       world.setPolicy(MIRROR);
       await world.run(70);
-      expect([await cluster.state(), await saveWaits(cluster)]).toEqual(['leaving', false]);
+      expect([await cluster.state(), await saveWaits(cluster)]).toEqual([undefined, false]);
       expect(cluster.told()).toContainEqual(finding({ field: 'nodeGroups.maxSize', action: 'propose' }));
 
       await removePolicies();
@@ -308,6 +316,21 @@ describeWithServers('the gate, end to end', () => {
         expect((await server.getCluster(one.id)).metadata.annotations).not.toHaveProperty([STAMP_ANNOTATION]);
       }
       expect(cluster.told()).toContainEqual(finding({ field: 'nodeGroups.maxSize', action: 'drop' }));
+    });
+
+    it('lets a cluster opt out by a label, where an edit lands, and gates it again', async () => {
+      const cluster = await gated();
+      await server.request('PATCH', `${CLUSTERS}/${cluster.id}`, { metadata: { labels: { gate: 'off' } } });
+      world.setPolicy('rules: [{ clusters: { labels: { gate: "off" } }, method: mirror }]');
+      await world.run(130);
+      expect([await cluster.state(), await cluster.save(addTag)]).toEqual([undefined, 'saved']);
+      await world.run(180);
+      expect(cluster.calls()).toMatchObject([{ ...TAGGED, caller: 'rancher' }]);
+
+      await server.request('PATCH', `${CLUSTERS}/${cluster.id}`, { metadata: { labels: { gate: null } } });
+      await world.run(300);
+      expect([await cluster.state(), await operatorSees(cluster)]).toEqual(['gated', false]);
+      expect(cluster.calls()).toHaveLength(1);
     });
 
     it.each([

@@ -95,7 +95,8 @@ describeWithServers('the deployed service', () => {
       expect(await alerts()).toEqual([]);
     });
 
-    it("reports a change under the starter policy's dry run, once, and writes nothing", async () => {
+    it('reports a change in a dry run, once, and writes nothing', async () => {
+      await world.setPolicy('dryRun: true');
       tag(prod, 'payments');
       await world.sweep();
       await world.sweep();

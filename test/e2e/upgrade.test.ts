@@ -14,8 +14,8 @@ import { describeWithServers, type Moto } from '../support/servers/index.ts';
 import { CONTEXT, startWorld, withoutPollers, type World } from './world.ts';
 
 const OLD_TEMPLATE = join(ROOT, 'test/fixtures/template-0.1.json');
-/** The starter policy is a dry run, so a patch shows that this one is in force. */
-const POLICY = '# Ours\nsource: aws\n';
+const POLICY = '# Ours\nsource: aws\nmethod: release\n';
+const POLICY_ID = 'StatePolicyFCE7C4B0';
 const ROWS = JSON.parse(readFileSync(join(ROOT, 'test/fixtures/records-format-1.json'), 'utf8'))
   .find(({ name }) => name === 'history')
   .rows.map((row) => ({ ...row, body: JSON.stringify(row.body), expires: undefined }));
@@ -26,6 +26,8 @@ function asRelease01(template: Template) {
   for (const { Type, Properties } of Object.values(template.Resources)) {
     if (Type === 'AWS::Lambda::Function') Properties.Code = { ZipFile: '// Release 0.1' };
   }
+  // CloudFormation keeps a retained resource that leaves the template, but moto deletes it. So the test stores it.
+  delete template.Resources[POLICY_ID];
   withoutPollers(template);
 }
 
@@ -35,17 +37,19 @@ describeWithServers('an upgrade from release 0.1', () => {
   const table = (moto: Moto) => new DynamoTable(new DynamoDBClient(moto.clientConfig), old.settings.table);
 
   beforeAll(async () => {
-    world = await startWorld(stops, async (moto) => {
-      old = await deploy(moto, CONTEXT, asRelease01);
-      const { policyParameter: Name, topicArn: TopicArn } = old.settings;
-      await new SSMClient(moto.clientConfig).send(
-        new PutParameterCommand({ Name, Value: POLICY, Type: 'String', Overwrite: true }),
-      );
-      for (const row of ROWS) await table(moto).put(row);
-      await new SQSClient(moto.clientConfig).send(new CreateQueueCommand({ QueueName: 'ours' }));
-      const Endpoint = `arn:aws:sqs:${moto.region}:${moto.account}:ours`;
-      const subscribe = new SubscribeCommand({ TopicArn, Protocol: 'sqs', Endpoint });
-      subscription = (await new SNSClient(moto.clientConfig).send(subscribe)).SubscriptionArn;
+    world = await startWorld(stops, {
+      before: async (moto) => {
+        old = await deploy(moto, CONTEXT, asRelease01);
+        const { policyParameter: Name, topicArn: TopicArn } = old.settings;
+        await new SSMClient(moto.clientConfig).send(
+          new PutParameterCommand({ Name, Value: POLICY, Type: 'String', Overwrite: true }),
+        );
+        for (const row of ROWS) await table(moto).put(row);
+        await new SQSClient(moto.clientConfig).send(new CreateQueueCommand({ QueueName: 'ours' }));
+        const Endpoint = `arn:aws:sqs:${moto.region}:${moto.account}:ours`;
+        const subscribe = new SubscribeCommand({ TopicArn, Protocol: 'sqs', Endpoint });
+        subscription = (await new SNSClient(moto.clientConfig).send(subscribe)).SubscriptionArn;
+      },
     });
   }, 600_000);
   afterAll(async () => {
@@ -53,12 +57,14 @@ describeWithServers('an upgrade from release 0.1', () => {
   });
 
   // moto does not know which changes make CloudFormation replace a resource. CDK does.
-  it('replaces and removes no resource, and does not touch the policy', async () => {
+  it('replaces and deletes no resource, and lets go of the policy', async () => {
     const args = ['diff', '--template', OLD_TEMPLATE, '--no-color', ...contextFlags(CONTEXT)];
     const { stdout, stderr } = await cdk(args, { ...world.moto.env, CDK_VALIDATION: 'false' });
     const changes = (stdout + stderr).match(/^\[.\] AWS::.*/gm)!;
     expect(changes).toContainEqual(expect.stringMatching(/^\[~\] AWS::Lambda::Function .*sweep/));
-    expect(changes.filter((line) => /^\[-\]|replace|SSM::Parameter/.test(line))).toEqual([]);
+    expect(changes.filter((line) => /^\[-\]|replace|SSM::Parameter/.test(line))).toEqual([
+      expect.stringMatching(`${POLICY_ID} orphan$`),
+    ]);
   });
 
   it("keeps the policy, the rows and the topic's subscribers", async () => {
@@ -88,5 +94,7 @@ describeWithServers('an upgrade from release 0.1', () => {
     tag(cluster, { owner: 'data' });
     await world.sweep();
     expect((await world.rancher.getCluster(cluster.id)).spec.eksConfig.tags).toMatchObject({ owner: 'data' });
+    const { json } = await cli(['history', 'web', '--json'], { env: world.moto.env });
+    expect(json.entries.at(-1)).toMatchObject({ source: 'aws', action: 'mirror' });
   });
 });

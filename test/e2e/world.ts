@@ -25,12 +25,21 @@ export function withoutPollers({ Resources }: Template) {
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 
+interface Options {
+  /** Runs ahead of the deploy. */
+  before?: (moto: Moto) => Promise<void>;
+  context?: Record<string, string>;
+  sandbox?: Sandbox;
+  /** Leaves Rancher's secret as the stack creates it. */
+  emptySecret?: boolean;
+}
+
 /**
  * A deployed stack between a real API server and the sandbox's EKS. It does by hand what AWS would do by itself: fire
  * the schedule, and feed the worker from the queues. What it starts is added to `stops`.
- * `before` runs ahead of the deploy.
  */
-export async function startWorld(stops: (() => unknown)[], before?: (moto: Moto) => Promise<void>) {
+export async function startWorld(stops: (() => unknown)[], options: Options = {}) {
+  const { before, context = CONTEXT, sandbox = new Sandbox({ start: Date.now() }), emptySecret } = options;
   const started = async <T extends { stop: () => unknown }>(starting: Promise<T>) => {
     const server = await starting;
     stops.push(server.stop);
@@ -39,15 +48,19 @@ export async function startWorld(stops: (() => unknown)[], before?: (moto: Moto)
   const moto = await started(startMoto());
   const rancher = await started(startRancher());
   await before?.(moto);
-  const { settings, template, functions } = await deploy(moto, CONTEXT, withoutPollers);
-  const sandbox = new Sandbox({ start: Date.now() });
+  const { settings, template, functions } = await deploy(moto, context, withoutPollers);
   const gateway = await startGateway(sandbox, moto);
   stops.push(() => gateway.close());
 
   const sqs = new SQSClient(moto.clientConfig);
   const secrets = new SecretsManagerClient(moto.clientConfig);
   const secretText = (token: string) => JSON.stringify({ url: rancher.url, token, ca: rancher.ca });
-  await secrets.send(new CreateSecretCommand({ Name: SECRET, SecretString: secretText(rancher.token) }));
+  await secrets.send(
+    new CreateSecretCommand({
+      Name: SECRET,
+      SecretString: emptySecret ? undefined : secretText(rancher.token),
+    }),
+  );
 
   const lambdas = {} as Record<FunctionName, Lambda>;
   for (const name of FUNCTIONS) {

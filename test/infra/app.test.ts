@@ -16,7 +16,6 @@ it('synthesises with no credentials and no settings, under the logical ids that 
   const stateful = /Table|Parameter|Secret|Topic$/;
   expect(Object.keys(Resources).filter((id) => stateful.test(Resources[id]!.Type))).toEqual([
     'StateTable962DE04C',
-    'StatePolicyFCE7C4B0',
     'TopicsAlerts790CC8DD',
     'RancherSecret',
   ]);

@@ -3,7 +3,6 @@ import { GetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
 import { GetQueueAttributesCommand, ListQueuesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { GetParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { STARTER_POLICY } from '../../lib/policy/starter.ts';
 import { parseSettings, SETTINGS_VARIABLE } from '../../lib/settings.ts';
 import { deploy, type Deployment, destroy, motoRequest, type Template } from '../support/deploy.ts';
 import { describeWithServers, type Moto, startMoto } from '../support/servers/index.ts';
@@ -65,7 +64,7 @@ describeWithServers('cdk deploy against moto', () => {
     });
   });
 
-  it('creates the table, the topic and the starter policy that the settings name', async () => {
+  it('creates the table and the topic that the settings name, and no policy', async () => {
     const { table, topicArn, policyParameter } = first.settings;
     const { Table } = await new DynamoDBClient(moto.clientConfig).send(new DescribeTableCommand({ TableName: table }));
     expect(Table?.KeySchema).toEqual([
@@ -74,7 +73,7 @@ describeWithServers('cdk deploy against moto', () => {
     ]);
     const topic = await new SNSClient(moto.clientConfig).send(new GetTopicAttributesCommand({ TopicArn: topicArn }));
     expect(topic.Attributes?.TopicArn).toBe('arn:aws:sns:us-west-2:123456789012:drift-sync-alerts');
-    expect(await policy(policyParameter)).toBe(STARTER_POLICY);
+    await expect(policy(policyParameter)).rejects.toMatchObject({ name: 'ParameterNotFound' });
   });
 
   it.each([

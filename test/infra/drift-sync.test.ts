@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CfnParameter, Tags } from 'aws-cdk-lib';
+import { CfnParameter } from 'aws-cdk-lib';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { describe, expect, it } from 'vitest';
@@ -23,7 +22,7 @@ const BOTH_SEVERITIES = [
 describe('state', () => {
   it('keeps its logical ids and its plain names, which an upgrade and an import rely on', () => {
     const template = synth(undefined, newStack({}));
-    expect(Object.keys(retained(template))).toEqual(['DriftSyncStateTableE1388752', 'DriftSyncStatePolicyBF4A0CF5']);
+    expect(Object.keys(retained(template))).toEqual(['DriftSyncStateTableE1388752']);
     expect(Object.values(retained(template))).toMatchObject([
       {
         UpdateReplacePolicy: 'Retain',
@@ -34,26 +33,13 @@ describe('state', () => {
           PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
         },
       },
-      { UpdateReplacePolicy: 'Retain', Properties: { Name: '/drift-sync/policy' } },
     ]);
     expect(template.Resources.DriftSyncRancherSecretB35F8D94?.Type).toBe('AWS::SecretsManager::Secret');
     expect(template.Resources.DriftSyncTopicsAlertsD32704D5?.Type).toBe('AWS::SNS::Topic');
   });
 
-  it("never changes the policy resource, as that would overwrite every user's policy at their next deploy", () => {
-    const [parameter] = propertiesOf(synth(), 'AWS::SSM::Parameter');
-    expect(createHash('sha256').update(JSON.stringify(parameter)).digest('hex')).toBe(
-      '1dc89438b14ab3262e6d6c2d4092891d6bd3a461eb842eb432cb7b7ba6fb96ae',
-    );
-  });
-
-  it('shields the policy from props and from app-wide tags', () => {
-    const tagged = synth((stack) => {
-      Tags.of(stack.node.root).add('team', 'platform');
-      return { encryptionKey: new Key(stack, 'Key'), historyDays: 7, vpc: importVpc(stack) };
-    });
-    expect(propertiesOf(tagged, 'AWS::DynamoDB::Table')[0].Tags).toEqual([{ Key: 'team', Value: 'platform' }]);
-    expect(propertiesOf(tagged, 'AWS::SSM::Parameter')).toEqual(propertiesOf(synth(), 'AWS::SSM::Parameter'));
+  it("has no resource for the policy, so that no deploy can overwrite a user's", () => {
+    expect(propertiesOf(synth(), 'AWS::SSM::Parameter')).toEqual([]);
   });
 
   it('puts no value in the secret that it creates', () => {

@@ -1,11 +1,11 @@
-/** The recipes of docs/policy.md, read from the page. */
+/** The recipes of docs/policy.md, read from the page, on a mirrored cluster. */
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { methodFor, subjectInRancher } from '../../lib/gate/choice.ts';
 import { FIELD_NAMES } from '../../lib/model/fields.ts';
 import type { Memory } from '../../lib/model/memory.ts';
 import { plan } from '../../lib/plan/plan.ts';
 import { loadPolicy, POLICY_LIMITS } from '../../lib/policy/load.ts';
-import { RELEASE_WARNING } from '../../lib/policy/starter.ts';
 import { parseCluster } from '../../lib/rancher/cluster.ts';
 import { Sandbox } from '../../lib/sandbox/sandbox.ts';
 
@@ -64,10 +64,10 @@ function under(recipe: string) {
   };
 }
 
-it('has seven recipes, and no example with a mistake or an idle setting', () => {
-  expect(recipes.size).toBe(7);
+it('has six recipes, and no example with a mistake or an idle setting', () => {
+  expect(recipes.size).toBe(6);
   const warnings = [...page.matchAll(/```yaml\n([^]*?)```/g)].flatMap(([, text]) => loadPolicy(text!).warnings);
-  expect(warnings.map(({ message }) => message)).toEqual([RELEASE_WARNING]);
+  expect(warnings.map(({ message }) => message)).toEqual([]);
 });
 
 it('names every field, and the limits', () => {
@@ -88,18 +88,6 @@ it('Terraform owns everything: a roll stays, and an edit is cancelled', () => {
   expect(world.rancherCalls()).toEqual([]);
   expect(world.rancher.config.tags?.team).toBe('platform');
   expect(world.rancher.config.nodeGroups?.find((one) => one.nodegroupName === 'web')?.launchTemplate?.version).toBe(3);
-});
-
-it('Rancher as a viewer: the fields are null, also after a save', () => {
-  const world = under('Rancher as a viewer');
-  const released = { nodeGroups: null, tags: null, loggingTypes: null, kubernetesVersion: null, publicAccess: null };
-  expect(world.rancher.config).toMatchObject(released);
-  world.live(1);
-  world.rancher.save(world.rancher.openForm());
-  world.live(2);
-  world.roll('web');
-  world.live(30);
-  expect([world.rancher.config, world.rancherCalls()]).toMatchObject([released, []]);
 });
 
 it('Two-way: a change on either side stays, and a conflict waits for a person', () => {
@@ -150,13 +138,10 @@ it('Alerts only: it says what Rancher will do, and writes nothing', () => {
 });
 
 it.each([
-  ['payments', false],
-  ['dev-payments', true],
-])('Staged rollout: is a change to %s protected? %s', (name, protects) => {
-  const { eks, rancher } = new Sandbox().addCluster({ name, groups: [] });
-  eks.call('console', 'TagResource', { resourceArn: eks.shown().cluster.arn, tags: { cost: '42' } });
+  ['payments', 'mirror'],
+  ['dev-payments', 'auto'],
+])('Staged rollout: %s has the method %s', (name, method) => {
+  const cluster = parseCluster(new Sandbox().addCluster({ name }).rancher.object);
   const { policy } = loadPolicy(recipes.get('Staged rollout')!);
-  const aws = { ...eks.shown(), launchTemplateVersions: [] };
-  const { patch, findings } = plan({ cluster: parseCluster(rancher.object), aws, policy, now: Date.UTC(2027, 0) });
-  expect([patch.length > 0, findings]).toMatchObject([protects, [{ key: 'cost' }]]);
+  expect(methodFor(policy, subjectInRancher(cluster), undefined)).toBe(method);
 });

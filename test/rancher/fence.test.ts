@@ -1,10 +1,10 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { RancherConflictError } from '../../lib/errors.ts';
-import { RESTING_REFUSAL } from '../../lib/guard/gate-probes.ts';
-import { FENCE_NAME, ONE_SAVE_NAME } from '../../lib/model/gate.ts';
+import { RESTING_REFUSAL } from '../../lib/rancher/probes.ts';
+import { FENCE_NAME, SAVES_NAME } from '../../lib/model/gate.ts';
 import { tokenAccess } from '../../lib/rancher/access.ts';
 import { caller } from '../../lib/rancher/call.ts';
-import { rancherClient, type RancherClient } from '../../lib/rancher/client.ts';
+import { rancherClient } from '../../lib/rancher/client.ts';
 import { probeFence } from '../../lib/rancher/fence.ts';
 import { installGate } from '../guard/gate-install.ts';
 import { refusingPolicy } from '../support/servers/admission.ts';
@@ -12,16 +12,16 @@ import { describeWithServers, EKS_CONFIGS, startRancher, until, type Rancher } f
 import type { Answer } from '../support/servers/proxy.ts';
 import { grant, pathOf, shippedManifest } from '../support/servers/rancher-objects.ts';
 import { sample } from './samples.ts';
+import EARLIER_GATE from '../fixtures/gate-0.2.json' with { type: 'json' };
 
 const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
-const POLICY = { method: 'gate', rules: [{ clusters: { id: 'c-other-*' }, method: 'mirror' }] };
-const CLOSED = { covers: true, resting: true, oneSave: true };
+const CLOSED = { covers: true, resting: true, checksSaves: true };
 const NO_RIGHTS = { covers: false, resting: false, fault: 'rights' };
 const MARK = expect.stringMatching(/^\S{8,32}$/);
 
 describeWithServers("the client's view of the fence", () => {
   let rancher: Rancher;
-  let client: RancherClient;
+  let client: ReturnType<typeof rancherClient>;
   const clientWith = (token: string, url = rancher.url) => rancherClient(tokenAccess({ url, token, ca: rancher.ca }));
 
   beforeAll(async () => {
@@ -31,15 +31,11 @@ describeWithServers("the client's view of the fence", () => {
       'c-resting': 'imported-fresh',
       'c-filled': 'imported-saved-current-ui',
       'c-provisioned': 'provisioned-ipv6',
-      'c-other-resting': 'imported-fresh',
-      'c-other-filled': 'imported-saved-current-ui',
     };
     for (const [id, name] of Object.entries(samples)) {
       await rancher.createEksConfig(await rancher.createCluster(sample(name, id)));
     }
-    for (const name of ['c-bare', 'c-other-bare']) {
-      await rancher.createCluster({ ...sample('imported-fresh', name), metadata: { name } });
-    }
+    await rancher.createCluster({ ...sample('imported-fresh', 'c-bare'), metadata: { name: 'c-bare' } });
   });
   afterEach(() => rancher.clearAnswers());
   afterAll(() => rancher?.stop());
@@ -50,7 +46,7 @@ describeWithServers("the client's view of the fence", () => {
       expect(await client.probeFence('c-resting')).toEqual({
         covers: false,
         resting: true,
-        oneSave: false,
+        checksSaves: false,
         fault: 'policies',
       });
     });
@@ -94,23 +90,20 @@ describeWithServers("the client's view of the fence", () => {
       await expect(client.patchCluster('c-resting', [])).rejects.toThrow('answered 403');
       const fence = await client.probeFence('c-resting');
       for (const object of others) await rancher.request('DELETE', pathOf(object));
-      expect(fence).toEqual({ covers: false, resting: true, oneSave: false, fault: 'policies' });
+      expect(fence).toEqual({ covers: false, resting: true, checksSaves: false, fault: 'policies' });
     });
   });
 
   describe('with the policies', () => {
     beforeAll(async () => {
-      await installGate(rancher, POLICY);
+      await installGate(rancher);
     });
 
     it.each([
       ['c-resting', CLOSED],
-      ['c-filled', { covers: true, resting: false, oneSave: true }],
-      ['c-provisioned', { covers: false, resting: false, oneSave: false }],
-      ['c-other-resting', { covers: false, resting: true, oneSave: false }],
-      ['c-other-filled', { covers: false, resting: false, oneSave: false }],
+      ['c-filled', { covers: true, resting: false, checksSaves: true }],
+      ['c-provisioned', { covers: false, resting: false, checksSaves: false }],
       ['c-bare', CLOSED],
-      ['c-other-bare', { covers: false, resting: true, oneSave: false }],
     ])('finds for %s: %j', async (id, fence) => {
       expect(await client.probeFence(id)).toEqual(fence);
     });
@@ -141,12 +134,12 @@ describeWithServers("the client's view of the fence", () => {
     it('says that rights are missing, also under the role without its rules for the gate', async () => {
       const { name, token } = rancher.users.nobody;
       const nobody = clientWith(token);
-      expect(await nobody.probeFence('c-resting')).toEqual({ ...NO_RIGHTS, oneSave: false });
+      expect(await nobody.probeFence('c-resting')).toEqual({ ...NO_RIGHTS, checksSaves: false });
 
       const [{ rules }] = shippedManifest('global-role.yaml');
       await rancher.apply(...grant('clusters-only', rules.slice(0, 1), { kind: 'User', name }));
       await until('the role', async () => (await nobody.getCluster('c-resting')) !== undefined);
-      expect(await nobody.probeFence('c-resting')).toEqual({ ...NO_RIGHTS, oneSave: true });
+      expect(await nobody.probeFence('c-resting')).toEqual({ ...NO_RIGHTS, checksSaves: true });
       expect(await nobody.installedFence()).toEqual({ fault: 'rights' });
     });
 
@@ -172,16 +165,24 @@ describeWithServers("the client's view of the fence", () => {
 
   it('gives a new mark when a policy changes, and only then', async () => {
     const marks = [];
-    for (const policy of [POLICY, POLICY, { method: 'gate' }]) {
-      await installGate(rancher, policy);
+    for (const accounts of [undefined, undefined, ['velero']]) {
+      await installGate(rancher, accounts);
       marks.push((await client.installedFence()).mark);
     }
     expect(marks.map((mark) => mark === marks[0])).toEqual([true, true, false]);
   });
 
+  it('does not rely on the policies of an earlier release', async () => {
+    await rancher.apply(...EARLIER_GATE.items);
+    await rancher.admissionSettled();
+    expect(await client.probeFence('c-resting')).toEqual({ ...CLOSED, checksSaves: false, fault: 'policies' });
+    await installGate(rancher);
+    expect(await client.probeFence('c-resting')).toEqual(CLOSED);
+  });
+
   it.each([
     ['the fence is removed', 'DELETE', `policies/${FENCE_NAME}`, undefined, { covers: false }],
-    ['the other binding is removed', 'DELETE', `policybindings/${ONE_SAVE_NAME}`, undefined, { oneSave: false }],
+    ['the other binding is removed', 'DELETE', `policybindings/${SAVES_NAME}`, undefined, { checksSaves: false }],
     [
       'the fence only warns',
       'PATCH',
@@ -190,7 +191,7 @@ describeWithServers("the client's view of the fence", () => {
       { covers: false },
     ],
   ])('notices when %s', async (_, method, path, spec, loss) => {
-    const uninstall = await installGate(rancher, POLICY);
+    const uninstall = await installGate(rancher);
     const { mark } = await client.installedFence();
     await rancher.request(method, `${ADMISSION}/validatingadmission${path}`, spec && { spec });
     await rancher.admissionSettled();

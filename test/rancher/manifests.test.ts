@@ -4,19 +4,15 @@ import { sample } from './samples.ts';
 
 const SETTINGS = '/apis/management.cattle.io/v3/settings';
 const POLICIES = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies';
-const GUARD_KINDS = ['validating', 'mutating'].flatMap((kind) => [
-  `${kind}admissionpolicies`,
-  `${kind}admissionpolicybindings`,
-]);
+const KINDS = ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'];
 const NEEDED = [
   'get clusters',
   'list clusters',
   'patch clusters',
   'get settings server-version',
-  ...GUARD_KINDS.map((kind) => `get ${kind} drift-sync-guard`),
   'get eksclusterconfigs',
   'patch eksclusterconfigs',
-  ...GUARD_KINDS.slice(0, 2).map((kind) => `get ${kind} drift-sync-gate drift-sync-gate-saves`),
+  ...KINDS.map((kind) => `get ${kind} drift-sync-gate drift-sync-gate-saves`),
 ];
 
 describeWithServers('the shipped manifests', () => {
@@ -46,11 +42,11 @@ describeWithServers('the shipped manifests', () => {
       ['GET', `${CLUSTERS}/c-one`, undefined, 200],
       ['PATCH', `${CLUSTERS}/c-one`, [], 200],
       ['GET', `${SETTINGS}/server-version`, undefined, 200],
-      ['GET', `${POLICIES}/drift-sync-guard`, undefined, 404],
+      ['GET', `${POLICIES}/drift-sync-gate`, undefined, 404],
       ['POST', CLUSTERS, {}, 403],
       ['DELETE', `${CLUSTERS}/c-one`, undefined, 403],
       ['GET', SETTINGS, undefined, 403],
-      ['DELETE', `${POLICIES}/drift-sync-guard`, undefined, 403],
+      ['DELETE', `${POLICIES}/drift-sync-gate`, undefined, 403],
       ['GET', '/api/v1/namespaces/drift-sync/secrets', undefined, 403],
     ])('%s %s', async (method, path, body, status) => {
       expect((await rancher.request(method, path, body, { token: token() })).status).toBe(status);

@@ -87,7 +87,7 @@ describe.each(['v2.8', 'main'])('Rancher %s', (model) => {
 
 it.each([
   ['refresh-three-writes', 'main'],
-  ['refresh-one-write', 'v2.13'],
+  ['refresh-one-write', 'v2.11'],
 ])('stores a refresh in the steps of %s', (id, model: any) => {
   const partsOf = (versions) =>
     versions.slice(1).flatMap((after, index) => {

@@ -32,7 +32,12 @@ it.each([
 it.each(['tag', 'maxSize', 'delete'])('applies or tells an edit (%s) after a crash at any step', async (edit) => {
   const history = { ...historyOf(editOf(edit)), groups: ['web', 'workers'] };
   const fates = new Set();
-  for await (const run of crashingAtEachStep(1, { ...GATE, faults: NO_FAULTS, history })) {
+  for await (const run of crashingAtEachStep(1, {
+    ...GATE,
+    policy: { edits: 'propose' },
+    faults: NO_FAULTS,
+    history,
+  })) {
     expect(faultsOf(run)).toEqual([]);
     const calls = run.world.eks.received.length;
     expect(calls).toBeLessThanOrEqual(1);

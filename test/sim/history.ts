@@ -179,7 +179,7 @@ export function generatePolicy(seed: number) {
   const settings = () => {
     const source = pick(['both', 'both', 'aws', 'aws', 'rancher', 'none']);
     const extra = { rancher: { grace: pick(['1m', '2m', 'forever']) }, aws: { restore: chance(0.4) } }[source];
-    return { source, ...extra };
+    return { source, edits: chance(0.25) ? 'propose' : 'refuse', ...extra };
   };
   const rules = Array.from({ length: between(0, 2) }, () => ({ fields: [pick(FIELDS)], ...settings() }));
   return { dryRun: chance(0.04), ...settings(), rules };

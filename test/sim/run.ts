@@ -57,7 +57,7 @@ export function gateChaos(seed) {
   const may = pick(['rolls', 'rolls', 'settings', undefined]);
   // Under `auto`, a `source: rancher` field could take the cluster out of the gate.
   const method = JSON.stringify(policy).includes('rancher') ? 'gate' : 'auto';
-  const own = { ...policy, dryRun: false, method, edits: pick(['refuse', 'propose']) };
+  const own = { ...policy, dryRun: false, method };
   return { short: true, gated: true, policy: own, may, faults: { ...faults, unanswered: 0.1 } };
 }
 

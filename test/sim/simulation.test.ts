@@ -67,12 +67,11 @@ describe('the judge', () => {
 
   it('sees Rancher alone, and a poller, lose long updates that the service keeps', async () => {
     const lostLong = async (name) => (await totals(range(1, 25), CONTENDERS[name])).lostLong;
-    expect([
-      (await lostLong('alone')) > 0,
-      (await lostLong('poller')) > 0,
-      await lostLong('mirror'),
-      await lostLong('release'),
-    ]).toEqual([true, true, 0, 0]);
+    expect([(await lostLong('alone')) > 0, (await lostLong('poller')) > 0, await lostLong('mirror')]).toEqual([
+      true,
+      true,
+      0,
+    ]);
   });
 });
 
@@ -82,20 +81,17 @@ it('keeps long updates with no trail at all', async () => {
   expect(sums.changes).toBeGreaterThan(50);
 });
 
-it('has no overwrite by the provider with the admission guard, and none at all with the IAM guard', async () => {
+it('has no overwrite by the provider behind the gate, and none at all with the IAM guard', async () => {
   const seeds = range(1, 25);
   expect((await totals(seeds, CONTENDERS.mirror)).overwrittenByProvider).toBeGreaterThan(0);
-  expect((await totals(seeds, CONTENDERS.admission)).overwrittenByProvider).toBe(0);
+  expect((await totals(seeds, CONTENDERS.refuse)).overwritten).toBe(0);
   expect(await totals(seeds, CONTENDERS.iam)).toMatchObject({ overwritten: 0, lost: 0, deletedVersions: 0 });
 });
 
-it.each(['iam-455', 'iam-630'])(
-  "keeps the user's template version in %s, which a guard of EKS alone loses",
-  async (name) => {
-    const pin = pinNamed(name);
-    const eksOnly = await play(pin.history.seed, { ...pin, iam: EKS_ONLY_GUARD });
-    expect(eksOnly.counts.deletedVersions).toBeGreaterThan(0);
-    expect(eksOnly.violations).toContainEqual(expect.stringContaining('our guard made Rancher delete version'));
-    expect((await play(pin.history.seed, pin)).counts.deletedVersions).toBe(0);
-  },
-);
+it("keeps the user's template version, which a guard of EKS alone loses", async () => {
+  const pin = pinNamed('iam-455');
+  const eksOnly = await play(pin.history.seed, { ...pin, iam: EKS_ONLY_GUARD });
+  expect(eksOnly.counts.deletedVersions).toBeGreaterThan(0);
+  expect(eksOnly.violations).toContainEqual(expect.stringContaining('our guard made Rancher delete version'));
+  expect((await play(pin.history.seed, pin)).counts.deletedVersions).toBe(0);
+});

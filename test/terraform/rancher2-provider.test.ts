@@ -1,18 +1,16 @@
-/** The real rancher2 provider writes to a real API server: unguarded, behind each guard, and behind the gate. */
+/** The real rancher2 provider writes to a real API server: unguarded, with the IAM guard, opted out, and gated. */
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { iamGuard } from '../../lib/guard/iam.ts';
 import { fieldId } from '../../lib/model/fields.ts';
-import { rested } from '../../lib/model/gate.ts';
+import { METHOD_ANNOTATION, rested } from '../../lib/model/gate.ts';
 import { allSteps } from '../../lib/plan/operator/predict.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import { Sandbox } from '../../lib/sandbox/sandbox.ts';
 import { serve } from '../../lib/sandbox/serve.ts';
-import { saveFile } from '../cli/saved.ts';
 import { installGate } from '../guard/gate-install.ts';
 import { denies } from '../guard/iam-evaluator.ts';
-import { installGuard } from '../guard/install.ts';
 import { cli } from '../support/cli.ts';
-import { describeWithTerraform, startRancher, type Rancher } from '../support/servers/index.ts';
+import { CLUSTERS, describeWithTerraform, startRancher, type Rancher } from '../support/servers/index.ts';
 import { workspace } from './tofu.ts';
 import { serveV3 } from './v3.ts';
 
@@ -147,31 +145,32 @@ describeWithTerraform('a change of a label through the rancher2 provider', () =>
     expect(allowed).toEqual(NOTHING);
   });
 
-  it('is refused by the admission guard where it would do harm, with the reason', async () => {
-    onTestFinished(await installGuard(rancher, { source: 'both' }, { mode: 'deny' }));
-    const { planned } = await check();
-    expect(planned.bare[0]).toMatchObject({ severity: 'warning', reason: expect.stringContaining('apply will fail') });
-    expect(planned.filled.map(({ reason }) => reason).join()).toContain('the apply fails and nothing changes');
+  it('is refused on a mirrored import where it would do harm, with the reason', async () => {
+    onTestFinished(await installGate(rancher));
+    const optOut = { metadata: { annotations: { [METHOD_ANNOTATION]: 'mirror' } } };
+    await each((_, id) => rancher.request('PATCH', `${CLUSTERS}/${id}`, optOut));
     const { code, stderr } = await apply();
-    expect([code, stderr.replaceAll(/\s+/g, ' ')]).toEqual([1, expect.stringContaining('would reset node groups')]);
+    expect([code, stderr.replaceAll(/\s+/g, ' ')]).toEqual([
+      1,
+      expect.stringContaining('the rancher2 provider would reset'),
+    ]);
     expect(await changes()).toEqual(NOTHING);
     const revisions = await each(async (_, id) => (await rancher.getCluster(id)).metadata.labels.revision);
     expect(revisions).toEqual({ bare: '1', filled: '1', ignoring: '2' });
   });
 
-  it('waits at the gate, where it becomes a proposal', async () => {
-    const policy = 'method: gate';
-    const flags = ['--policy', saveFile(policy), '--state', tofu.path('drift.json')];
+  it('succeeds at the gate, where it is dropped and opens no incident', async () => {
+    const flags = ['--state', tofu.path('drift.json')];
     await each(async (name, id) => {
       const object = structuredClone(before.objects[name]);
       object.spec.eksConfig = object.status.appliedSpec.eksConfig = rested(object.spec.eksConfig);
       await rancher.createEksConfig(await rancher.replaceCluster(object));
       onTestFinished(() => rancher.deleteEksConfig(id));
     });
-    onTestFinished(await installGate(rancher, policy));
+    onTestFinished(await installGate(rancher));
     await run('sync', ...flags);
     const { code, planned } = await check(...flags);
-    expect(planned.filled[0].reason).toContain('holds it as a proposal');
+    expect(planned.filled[0].reason).toContain('The service drops it');
     expect([code, (await apply()).code]).toEqual([0, 0]);
     expect(await each(async (_, id) => (await rancher.copyEksConfig(id)).status)).toEqual({
       bare: 422,
@@ -181,21 +180,7 @@ describeWithTerraform('a change of a label through the rancher2 provider', () =>
 
     await run('sync', ...flags);
     expect(await changes()).toEqual(NOTHING);
-    const { json } = await run('status', ...NAMES, '--json', ...flags.slice(2));
-    const proposed = json.clusters.map(({ name, findings }) => [
-      name,
-      findings
-        .filter(({ action }) => action === 'propose')
-        .map(fieldId)
-        .toSorted(),
-    ]);
-    expect(Object.fromEntries(proposed)).toEqual(await each((name) => planned[name].map(fieldId).toSorted()));
-  });
-
-  // A mutating policy lingers for a while after its removal, so this comes last.
-  it('succeeds behind the mutating guard, and changes nothing in AWS', async () => {
-    await installGuard(rancher, { source: 'both' }, { mutate: true });
-    expect((await apply()).code).toBe(0);
-    expect(await changes()).toEqual(NOTHING);
+    const { json } = await run('status', ...NAMES, '--json', ...flags);
+    expect(json.clusters).toMatchObject(NAMES.map(() => ({ gate: 'gated', state: 'in-sync', incidents: [] })));
   });
 });

@@ -147,6 +147,7 @@ export class Cloud {
         getCluster: (id) => call('rancher', () => sandbox.clusters.get(id)?.rancher.object),
         patchCluster: (id, operations) => call('rancher', () => patch(id, operations)),
         serverVersion: async () => RANCHER_VERSIONS[sandbox.model],
+        installedFence: async () => ({ fault: 'policies' }),
         tokenExpiry: async () => undefined,
       },
       publish: (alert) =>
