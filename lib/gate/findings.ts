@@ -175,7 +175,7 @@ function dropped(reason: string, details: string[], context: GateContext, harm?:
 
 /** One finding for all that the provider sent unasked, and one for all settings that cannot be changed. */
 export function droppedFindings({ unasked = [], fixed = [] }: Save, context: GateContext): Finding[] {
-  const differing = unasked.filter((one) => !alike(comparisonOf(one, context)?.aws ?? one.value, one.value));
+  const differing = unasked.filter((one) => !alike((comparisonOf(one, context) ?? { aws: one.value }).aws, one.value));
   return [
     ...dropped(
       'Dropped what the rancher2 provider sent unasked. These are empty values, defaults or old values from its state.',

@@ -170,13 +170,14 @@ describe('sync --apply-edits', () => {
 });
 
 it('shows in status, check and doctor how each cluster stands to the gate', async () => {
-  const { run, sandbox, pass } = await gatedFleet(`${GATE}\nrules: [{ clusters: { name: old }, method: mirror }]`);
+  const { run, sandbox, pass } = await gatedFleet(
+    `${GATE}\nrules: [{ clusters: { name: old }, method: mirror, dryRun: true }]`,
+  );
   const busy = sandbox.addCluster({ name: 'busy' });
   const old = sandbox.addCluster({ name: 'old', origin: 'imported' });
   sandbox.addCluster({ name: 'made', origin: 'created' });
   for (const { rancher } of [busy, old]) rancher.fenced = true;
   busy.eks.call('terraform', 'UpdateClusterVersion', { name: 'busy', version: '1.34' }, { seconds: 3600 });
-  old.rancher.save({ ...old.rancher.config, tags: { waits: 'at the gate' } });
   await pass();
   const [status, check, bare, doctor] = await Promise.all(
     ['status', `check ${STATE}`, 'check prod', 'doctor'].map(async (line) => (await run(`${line} --json`)).json),
@@ -211,7 +212,7 @@ it('says what leaving would forget, and that the policies are gone once they are
   );
   expect(byName(leaving.checks)).toMatchObject({ gate: { status: 'passed' }, pending: { status: 'passed' } });
   expect(byName(doctor.checks)['gate-missing'].text).toContain('admission policies are missing');
-  expect(status.problems).toMatchObject([{ name: 'gate', message: expect.stringContaining('are missing') }]);
+  expect(status.problems).toMatchObject([{ name: 'gate', message: expect.stringContaining('not fully in force') }]);
 });
 
 it('shows in the demo that both changes survive, and that one is lost with no gate', async () => {

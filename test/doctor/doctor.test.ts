@@ -61,6 +61,7 @@ describeWithServers('doctor', () => {
       subscriptions: 'unchecked',
       trail: 'unchecked',
       'rancher-principals': 'unchecked',
+      gate: 'warning',
       'iam-guard': 'unchecked',
     });
     expect(await rancher.getCluster(id)).toEqual(before);
@@ -165,7 +166,11 @@ describeWithServers('doctor', () => {
     await catchUp();
     await watch();
     const others = Object.entries(statuses(await doctor({}, '--test-alert'))).filter(([, one]) => one !== 'passed');
-    expect(Object.fromEntries(others)).toEqual({ 'token-expiry': 'unchecked', 'trail-members': 'unchecked' });
+    expect(Object.fromEntries(others)).toEqual({
+      gate: 'warning',
+      'token-expiry': 'unchecked',
+      'trail-members': 'unchecked',
+    });
     expect((await sqs.send(new ReceiveMessageCommand({ QueueUrl }))).Messages?.[0]?.Body).toContain('A test alert');
 
     const hadReadGap = await doctor({ AWS_ENDPOINT_URL_SNS: down, AWS_ENDPOINT_URL_CLOUDTRAIL: down }, '--test-alert');

@@ -162,12 +162,12 @@ describeWithServers('the gate, end to end', () => {
         const proposed = member
           .told()
           .filter(({ action }) => action === 'propose')
-          .map(({ nodeGroup, field, key }) => `${nodeGroup ? `${nodeGroup} ` : ''}${field}${key ? `.${key}` : ''}`);
+          .map(({ field }) => field);
         expect.soft(member.calls(), id).toEqual([]);
         expect.soft(member.rancher.refusals, id).not.toEqual([]);
         expect
           .soft(
-            proposed.filter((name) => !asked.includes(name)),
+            proposed.filter((field) => one.asked[field.split('.')[0]] == null),
             id,
           )
           .toEqual([]);

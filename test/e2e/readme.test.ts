@@ -81,7 +81,14 @@ describe.skipIf(missingServers() ?? missingTerraform() ?? missingClients())("the
     ];
     const KUBECONFIG = rancher.writeKubeconfig({ user: { token: rancher.adminToken } });
     const eksAndEc2 = { AWS_ENDPOINT_URL_EKS: gateway.url, AWS_ENDPOINT_URL_EC2: gateway.url };
-    const env = { ...cleanEnvironment(clone), ...moto.env, ...eksAndEc2, KUBECONFIG, PATH: PATH.join(delimiter) };
+    const env = {
+      ...cleanEnvironment(clone),
+      ...moto.env,
+      ...eksAndEc2,
+      AWS_DEFAULT_REGION: moto.region,
+      KUBECONFIG,
+      PATH: PATH.join(delimiter),
+    };
     return promisify(execFile)('bash', ['-c', line], { cwd: clone, env }).catch((failure) => failure);
   }
 
@@ -148,7 +155,7 @@ describe.skipIf(missingServers() ?? missingTerraform() ?? missingClients())("the
   });
 
   it('gate a cluster that the provider imports, with no policy stored', async () => {
-    for (const line of [APPLY, STORE]) expect(await shell(line)).not.toHaveProperty('code');
+    for (const line of [APPLY, STORE]) expect(await shell(line), line).toMatchObject({ stderr: '' });
     await world.rancher.admissionSettled();
     await tofu.run('apply', '-auto-approve');
     await aMinutePasses();

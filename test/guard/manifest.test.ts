@@ -124,7 +124,10 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
     const subject = subjectInRancher(
       parseCluster({ ...cluster, metadata: { ...cluster.metadata, uid: '1', resourceVersion: '1' } }),
     );
-    Object.assign(cluster.metadata.annotations, refusalAnnotations(loadPolicy(policy || 'source: both').policy, subject, may));
+    Object.assign(
+      cluster.metadata.annotations,
+      refusalAnnotations(loadPolicy(policy || 'source: both').policy, subject, may),
+    );
     stamp(cluster, '100');
     return cluster;
   }
