@@ -9,7 +9,7 @@ const OF_GROUP = ['subnets', 'nodeRole', 'requestSpotInstances', 'spotInstanceTy
 
 /** An empty value stands for a missing one, and a list has no order. */
 function normal(value: unknown): unknown {
-  return (Array.isArray(value) ? value.toSorted().join(', ') : value) || undefined;
+  return (Array.isArray(value) ? (value as string[]).toSorted().join(', ') : value) || undefined;
 }
 
 function edited(path: string, keys: string[], saved: object, shown: object): string[] {

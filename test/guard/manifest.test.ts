@@ -497,7 +497,7 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
       ]);
       seen.add(refusal);
     }
-    expect([...seen].sort()).toEqual([...Object.keys(REFUSALS).sort(), undefined]);
+    expect(seen).toEqual(new Set([...Object.keys(REFUSALS), undefined]));
   });
 
   it('takes only a dry run for a probe', async () => {
