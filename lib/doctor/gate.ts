@@ -148,14 +148,13 @@ function providerChecks(clusters: RancherCluster[], records: ClusterRecord[]): C
   const gates = new Map(records.map(({ identity, gate }) => [identity?.uid, gate]));
   const frozen = clusters.filter(
     (cluster) =>
-      cluster.stamp !== undefined &&
-      keysToHandBack(cluster, clearedSoFar({ cluster, gate: gates.get(cluster.uid) })).length > 0,
+      cluster.stamp !== undefined && keysToHandBack(clearedSoFar({ cluster, gate: gates.get(cluster.uid) })).length > 0,
   );
   if (frozen.length === 0) return [];
   const text =
-    "The rancher2 provider's state may hold old values for these. Without the gate, its next apply would send them, and Rancher would delete any newer node group.";
+    'If the rancher2 provider manages these, its state may hold old values. Without the gate, its next apply would send them, and Rancher would delete any newer node group.';
   const fix =
-    "Give the policy `method: mirror`, and let the service write AWS's values into each spec. With no service, import each rancher2_cluster resource again.";
+    "Give the policy `method: mirror`, and let the service write AWS's values into each spec. With no service, import any rancher2_cluster resource of theirs again.";
   return [failed('gate-provider', text, fix, frozen.map(nameOf))];
 }
 

@@ -5,7 +5,7 @@ import { accountOf } from '../model/arn.ts';
 import type { AwsState, RancherCluster } from '../model/types.ts';
 import { factsOf } from '../plan/plan.ts';
 import { clusterMethod } from '../policy/gate.ts';
-import { rulingsFor } from '../policy/resolve.ts';
+import { DEFAULT_POLICY, rulingsFor } from '../policy/resolve.ts';
 import type { ClusterFacts, Method, Policy, Ruling } from '../policy/types.ts';
 import { clip } from '../text.ts';
 import { hasCall, isAllowed } from './calls.ts';
@@ -71,7 +71,7 @@ export function refusalAnnotations(policy: Policy, subject: Subject, may: ApplyE
   if (refused.length === 0) return {};
 
   const messages = new Set(refused.map(({ refusal }) => refusal));
-  if (messages.size > 1) messages.delete(policy.defaults.refusal);
+  if (messages.size > 1) messages.delete(DEFAULT_POLICY.defaults.refusal);
   const inEveryGroup = (part: FieldRef): boolean => groups.every((group) => accepted.has(acceptedId(part, group)));
   const ids = new Set(passing.map((part) => acceptedId(part, inEveryGroup(part) ? '*' : part.nodeGroup)));
   return {

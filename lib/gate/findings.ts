@@ -173,20 +173,17 @@ function dropped(reason: string, details: string[], context: GateContext, harm?:
     : [];
 }
 
-/** One finding for all that the provider sent unasked, and one for all settings that cannot be changed. */
-export function droppedFindings({ unasked = [], fixed = [] }: Save, context: GateContext): Finding[] {
+/** One finding for all that the provider sent in vain, or for all settings that a form cannot change. */
+export function droppedFindings({ unasked, fixed = [] }: Save, context: GateContext): Finding[] {
+  if (!unasked) {
+    const reason =
+      'Dropped an edit that Rancher cannot apply. It sends these settings only when it creates a cluster or a node group, so change them in AWS.';
+    return dropped(reason, fixed, context, 'warning');
+  }
   const differing = unasked.filter((one) => !alike((comparisonOf(one, context) ?? { aws: one.value }).aws, one.value));
-  return [
-    ...dropped(
-      'Dropped what the rancher2 provider sent unasked. These are empty values, defaults or old values from its state.',
-      differing.map((one) => `${fieldId(one)}: ${showValue(one, one.value)}`),
-      context,
-    ),
-    ...dropped(
-      'Dropped an edit that Rancher cannot apply. It sends these settings only when it creates a cluster or a node group, so change them in AWS.',
-      fixed,
-      context,
-      'warning',
-    ),
-  ];
+  return dropped(
+    'Dropped settings that the rancher2 provider sent. Each is empty, a default, fixed at creation, or may be an old value from its state.',
+    [...fixed, ...differing.map((one) => `${fieldId(one)}: ${showValue(one, one.value)}`)],
+    context,
+  );
 }

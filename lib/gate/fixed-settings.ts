@@ -12,22 +12,25 @@ function normal(value: unknown): unknown {
   return (Array.isArray(value) ? (value as string[]).toSorted().join(', ') : value) || undefined;
 }
 
-function edited(path: string, keys: string[], saved: object, shown: object): string[] {
+function edited(path: string, keys: string[], saved: object, shown: object, filled: boolean): string[] {
   return keys.flatMap((key) => {
     const [after, before] = [saved, shown].map((holder) => (holder as Record<string, unknown>)[key]);
-    if (after == null || sameData(normal(after), normal(before))) return [];
+    if ((filled ? normal(after) : after) == null || sameData(normal(after), normal(before))) return [];
     return clip(`${path}${key}: ${JSON.stringify(after)}`, 300);
   });
 }
 
-/** Each as its name and the saved value. `shown` is the config that the form was filled from. */
-export function editsOfFixedSettings(save: EksConfig, shown: EksConfig): string[] {
+/**
+ * Each as its name and the saved value. `shown` is the config that the form was filled from. With `filled`, an
+ * empty value is no edit.
+ */
+export function editsOfFixedSettings(save: EksConfig, shown: EksConfig, filled = false): string[] {
   const { groups } = sideOf(shown);
   return [
-    ...edited('', OF_CLUSTER, save, shown),
+    ...edited('', OF_CLUSTER, save, shown, filled),
     ...(save.nodeGroups ?? []).flatMap((group) => {
       const before = groups?.get(group.nodegroupName);
-      return before ? edited(`nodeGroups[${group.nodegroupName}].`, OF_GROUP, group, before) : [];
+      return before ? edited(`nodeGroups[${group.nodegroupName}].`, OF_GROUP, group, before, filled) : [];
     }),
   ];
 }

@@ -5,28 +5,34 @@
  */
 import { groupForSpec, isOnManagedTemplate, viewOf } from '../model/aws-view.ts';
 import type { Cleared } from '../model/gate.ts';
-import type { EksConfig, RancherCluster } from '../model/types.ts';
+import type { EksConfig } from '../model/types.ts';
 import { modelsFor, statusOf } from '../plan/operator/model.ts';
 import { reconcile } from '../plan/operator/predict.ts';
-import type { GateInput } from './context.ts';
+import type { GateContext } from './context.ts';
+import { isRecent } from './standing.ts';
+import { fieldId } from '../model/fields.ts';
 
 /** Those that the provider sends for an import. The version comes first, as the groups need it. */
 const KEYS = ['kubernetesVersion', 'nodeGroups', 'tags', 'loggingTypes', 'publicAccessSources'] as const;
 
-/** The provider gives an import a service role, if only an empty one. The form leaves it null. */
-export function keysToHandBack({ config }: RancherCluster, cleared: Cleared): (typeof KEYS)[number][] {
-  if (config.serviceRole == null) return [];
+/** For any cluster, as a provider that has only read it leaves no trace. */
+export function keysToHandBack(cleared: Cleared): (typeof KEYS)[number][] {
   return KEYS.filter((key) => cleared[key] ?? (key === 'kubernetesVersion' && cleared.nodeGroups));
 }
 
 /** The spec to leave the gate with. Undefined if the operator would not rest on AWS's own node groups. */
-export function handedBack({ cluster, aws, rancherVersion }: GateInput, cleared: Cleared): EksConfig | undefined {
+export function handedBack(
+  { cluster, aws, rancherVersion, usual, now }: GateContext,
+  cleared: Cleared,
+): EksConfig | undefined {
   const managed = aws.nodegroups.filter((group) => isOnManagedTemplate(group, cluster)).map((one) => one.nodegroupName);
   const view = viewOf(aws, cluster);
-  // An autoscaler can move a desired size before the operator reads it. The refresher fills it in.
+  // A busy autoscaler can move a desired size before the operator reads it. The refresher fills that one in.
+  const isScaling = (nodeGroup: string): boolean =>
+    isRecent(usual.memory.fields[fieldId({ field: 'nodeGroups.desiredSize', nodeGroup })], now);
   const nodeGroups = view.nodeGroups?.map((group) => ({
     ...groupForSpec(group, managed.includes(group.nodegroupName)),
-    desiredSize: null,
+    ...(isScaling(group.nodegroupName) && { desiredSize: null }),
   }));
   const rests = (config: EksConfig): boolean =>
     modelsFor(rancherVersion).every((model) => {
@@ -35,7 +41,7 @@ export function handedBack({ cluster, aws, rancherVersion }: GateInput, cleared:
     });
 
   let { config } = cluster;
-  for (const key of keysToHandBack(cluster, cleared)) {
+  for (const key of keysToHandBack(cleared)) {
     const value = { ...view, nodeGroups }[key];
     // The provider's state would not take an empty value.
     if (Object.keys(value ?? {}).length === 0) continue;

@@ -13,7 +13,7 @@ import { clusterItem, endingItem, journalOf } from './journal.ts';
 import { asSent } from './parts.ts';
 import { annotationOperations } from './patch.ts';
 import { withCleared } from './provider.ts';
-import { gateFinding, isCalm, stateFinding } from './standing.ts';
+import { agrees, gateFinding, isCalm, stateFinding } from './standing.ts';
 import { clearedSoFar } from './take.ts';
 
 /** Lower than any that we give out, so a form that has it is held. */
@@ -41,7 +41,7 @@ function leftBehind(edit: Edit): Ending {
 function stepIn(context: GateContext): Step {
   const { cluster, aws, policy, fence, may, usual } = context;
   const filled = enforcesAnything(cluster.config);
-  if (fence.optedOut) return isCalm(usual, context) ? { optOut: false } : {};
+  if (fence.optedOut) return isCalm(usual, context) && agrees(usual) ? { optOut: false } : {};
   if (!filled) return {};
   // With a stamp, the manifest would take an edit that the operator is at work on for a save that waits.
   if (!isCalm(usual, context)) return { annotations: {} };
@@ -58,7 +58,7 @@ function stepOut(context: GateContext, { closed }: Standing): Step {
   // The fence may well be there, unseen.
   if (fence.fault === 'rights') return {};
   const cleared = clearedSoFar(context);
-  if (keysToHandBack(cluster, cleared).length === 0) return step;
+  if (keysToHandBack(cleared).length === 0) return step;
   const config = isCalm(usual, context) && handedBack(context, cleared);
   return config ? { ...step, config } : {};
 }

@@ -61,6 +61,8 @@ export function declaredIn(saved: Side, view: Side, cleared: Cleared): (ref: Fie
     const value = read(saved, ref) ?? null;
     const group = saved.groups?.get(ref.nodeGroup ?? '');
     if (fromState || isEmpty(saved, ref) || known.has(digestOf(saved, ref))) return undefined;
+    // The state keeps ranges that the HCL does not name, and may have them from long before the gate.
+    if (ref.field === 'publicAccessSources' && cleared.publicAccessSources) return undefined;
     // Each group is sent the control plane's version.
     if (group && (hasDefaultSizes(group) || ref.field === 'nodeGroups.version')) return undefined;
     if (value === PROVIDER_GROUP_DEFAULTS[ref.field]) return undefined;

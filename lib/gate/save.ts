@@ -7,13 +7,14 @@ import { quirkOf, withUntrimmedKeys, type Quirk } from './form-quirks.ts';
 import { knownStamp, shownWith } from './forms.ts';
 import { distinctParts, existenceOf, hasOwner, partsOf } from './parts.ts';
 import { declaredIn } from './provider.ts';
+import { editsOfFixedSettings } from './fixed-settings.ts';
 
 const CONFLICT = 'AWS, or another save, changed the value while the form was open';
 
 /** Why no edit of a save is applied without a person. */
 export const DOUBTS = {
   provider: 'it came from the rancher2 Terraform provider',
-  tool: "the write did not come from Rancher's form, but from a tool such as kubectl or a GitOps agent",
+  tool: "Rancher's form is not on record as the writer, and a tool such as kubectl or a GitOps agent may send old values",
   setAside: 'it was saved while we could not compare the cluster with AWS',
   stamp: 'we cannot tell what the form showed when it was opened, so this may be an old value',
   empties: 'the save empties a setting',
@@ -150,5 +151,5 @@ export function readProviderSave(save: EksConfig, forms: Forms, cleared: Cleared
     if (value === undefined) unasked.push({ ...ref, value: sent });
     else edits.push({ ...ref, value, from, since: now, origin: 'save', held, details: group && settingsOf(group) });
   }
-  return { edits, carried: [], unasked };
+  return { edits, carried: [], unasked, fixed: editsOfFixedSettings(save, forms.view, true) };
 }

@@ -2,7 +2,7 @@
 import { isBusy } from '../model/aws-view.ts';
 import { enforcesAnything } from '../model/fields.ts';
 import type { FenceFault } from '../model/gate.ts';
-import { TIMES } from '../model/memory.ts';
+import { TIMES, type FieldMemory } from '../model/memory.ts';
 import { same, sameData } from '../model/values.ts';
 import type { Finding } from '../plan/notify/findings.ts';
 import { modelsFor } from '../plan/operator/model.ts';
@@ -46,7 +46,22 @@ export function standingOf(
   return { state: missing ? 'not-gated' : closed ? 'gated' : 'enrolling', closed, missing, shared: !!forAll };
 }
 
-/** AWS and the operator rest, nothing is yet to land or to be decided, and no late event is still to be told. */
+const AUTOSCALED = 'desiredSize';
+
+/** A late event may still come for something that happened to the field. */
+export function isRecent(field: FieldMemory | undefined, now: number): boolean {
+  return now - (field?.timeline?.observations.at(-1)?.seenAt ?? 0) <= TIMES.eventWait;
+}
+
+/** The operator would change nothing if it woke. */
+export function agrees({ comparisons }: Pick<Plan, 'comparisons'>): boolean {
+  return comparisons.every(({ enforced, rancher, aws }) => !enforced || rancher === undefined || same(rancher, aws));
+}
+
+/**
+ * AWS and the operator rest, nothing is yet to land or to be decided, and no late event is still to be told. An
+ * autoscaler may never rest, so its steps do not count.
+ */
 export function isCalm({ comparisons, memory, patch, postponed, suspect }: Plan, input: GateInput): boolean {
   const { cluster, aws, now, orders } = input;
   const applied = !!cluster.syncError || sameData(cluster.config, cluster.applied);
@@ -54,13 +69,11 @@ export function isCalm({ comparisons, memory, patch, postponed, suspect }: Plan,
     !isBusy(aws) &&
     cluster.updated.status === 'True' &&
     applied &&
-    patch.length === 0 &&
+    patch.every(({ path }) => path.endsWith(AUTOSCALED) || path === '/metadata/resourceVersion') &&
     !(postponed || suspect || orders?.length) &&
-    comparisons.every(
-      ({ enforced, rancher, aws: inAws }) => !enforced || rancher === undefined || same(rancher, inAws),
-    ) &&
-    Object.values(memory.fields).every(
-      ({ open, timeline }) => !open && now - (timeline?.observations.at(-1)?.seenAt ?? 0) > TIMES.eventWait,
+    agrees({ comparisons: comparisons.filter(({ id }) => !id.endsWith(AUTOSCALED)) }) &&
+    Object.entries(memory.fields).every(
+      ([id, field]) => !field.open && (id.endsWith(AUTOSCALED) || !isRecent(field, now)),
     )
   );
 }

@@ -1,6 +1,6 @@
 /** Takes the saves that wait for us: the one in the Cluster, and any that were set aside. */
 import type { FieldRef } from '../model/fields.ts';
-import { ENFORCED_KEYS, hasSettings, type Cleared, type Forms } from '../model/gate.ts';
+import { ENFORCED_KEYS, hasSettings, REFUSE_ANNOTATION, type Cleared, type Forms } from '../model/gate.ts';
 import { isRancher, otherWriters } from '../model/managed-fields.ts';
 import type { EksConfig, RancherCluster } from '../model/types.ts';
 import type { GateInput } from './context.ts';
@@ -24,19 +24,22 @@ export function clearedSoFar({ cluster, gate }: Pick<GateInput, 'cluster' | 'gat
   return gate?.cleared ?? (cluster.stamp === undefined ? {} : withCleared({}, asSent(cluster.upstream)));
 }
 
-/** kubectl and GitOps agents keep the live stamp, so only the API server's record of the writer tells them from a form. */
-function isWrittenByRancher({ config, managedFields }: RancherCluster): boolean {
+/**
+ * kubectl and GitOps agents keep the live stamp, so only the API server's record of the writer tells them from a form.
+ * Where that record is erased, it is enough that the manifest refuses their edits.
+ */
+function isWrittenByRancher({ config, managedFields, annotations }: RancherCluster): boolean {
   const writers = ENFORCED_KEYS.filter((key) => config[key as keyof EksConfig] != null).flatMap((key) =>
     otherWriters(managedFields, key),
   );
-  return writers.length > 0 && writers.every(isRancher);
+  return writers.length > 0 ? writers.every(isRancher) : annotations?.[REFUSE_ANNOTATION] !== undefined;
 }
 
 /** Unless it is a whole form, only its declared values count: a form with no view of AWS sends `nodeGroups: []`. */
 export function readSetAside(save: EksConfig, forms: Forms, cleared: Cleared, now: number): Save {
   return save.publicAccess == null
     ? readProviderSave(save, forms, cleared, now, DOUBTS.setAside)
-    : readSave(save, undefined, forms, now, DOUBTS.setAside);
+    : { ...readSave(save, undefined, forms, now, DOUBTS.setAside), fixed: editsOfFixedSettings(save, forms.view) };
 }
 
 function readWaiting(sent: EksConfig, forms: Forms, cleared: Cleared, { cluster, gate, now }: GateInput): Save {

@@ -47,6 +47,8 @@ export interface UnreadPlan {
   entry?: Finding;
   /** That save has values that may be edits, and is kept. */
   isSetAside?: boolean;
+  /** Why a save that waits is left there. */
+  blocked?: string;
 }
 
 function withSave(input: UnreadInput, gate: GateMemory, sent: EksConfig): Pick<UnreadPlan, 'gate' | 'isSetAside'> {
@@ -54,8 +56,8 @@ function withSave(input: UnreadInput, gate: GateMemory, sent: EksConfig): Pick<U
   const [cleared, earlier] = [clearedSoFar(input), gate.setAside ?? []];
   if (earlier.some((one) => sameData(one, sent)) || digestOfSave(sent, cluster.stamp) === gate.forms?.taken)
     return { gate };
-  if (readSetAside(sent, withView(gate.forms, cluster, now), cleared, now).edits.length === 0)
-    return { gate: { ...gate, cleared: withCleared(cleared, sent) } };
+  const { edits, fixed = [] } = readSetAside(sent, withView(gate.forms, cluster, now), cleared, now);
+  if (edits.length + fixed.length === 0) return { gate: { ...gate, cleared: withCleared(cleared, sent) } };
   return { gate: { ...gate, cleared, setAside: [...earlier, sent].slice(-MAX_SET_ASIDE) }, isSetAside: true };
 }
 
@@ -80,7 +82,7 @@ export function planUnread(input: UnreadInput): UnreadPlan {
   const withheld = input.withheld ?? (isDryRun(policy, subject.facts) ? DRY_RUN : undefined);
   const waits = hasSettings(cluster.config);
   const noted = noteSave(input, subject.facts, withheld);
-  if (withheld) return { ...noted, patch: [] };
+  if (withheld) return { ...noted, patch: [], blocked: waits ? withheld : undefined };
 
   // Until the import has ended, the fence is all that keeps a form's empty list of groups from the operator.
   const { provisioned, stamp } = cluster;

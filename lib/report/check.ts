@@ -182,7 +182,6 @@ export function forecast(finding: CheckFinding): [string, string][] {
     ...(isWholeField(finding) ? [] : otherValues({ ...finding, present: finding.present ?? finding })).map(
       ([heading, value]): [string, string] => [heading, showValue(finding, value)],
     ),
-    // The policy's warnings have it, once.
     ...details.map((line): [string, string] => ['Detail', line]),
     ...(threat ? [['Effect', `${effectOf(finding)}.`] as [string, string]] : []),
     ...(finding.gated && finding.blocked ? [neverApplied(finding.blocked, reason)] : []),

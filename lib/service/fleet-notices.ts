@@ -108,8 +108,9 @@ export function notePolicyAccess(context: NoticeContext, error: Error | undefine
 export function noteFence(context: NoticeContext, text: string | undefined, { mark, fault }: InstalledFence): void {
   const { fleet, flags } = context;
   const { policy } = policyInForce(text, fleet);
-  // A gate that was never installed is no fault, unless the policy asks for it by name.
-  const expected = requiresGate(policy) || (usesGate(policy) && !!(mark ?? fleet.fence ?? fleet.problems.gate));
+  // A gate that was never installed is no fault, unless the policy asks for it by name. One that we cannot see may be there.
+  const mayBeThere = !!(mark ?? fleet.fence ?? fleet.problems.gate) || fault === 'rights';
+  const expected = requiresGate(policy) || (usesGate(policy) && mayBeThere);
   const missing = expected && missingForAll(fleet.rancherVersion, fault);
   fleet.fence = mark;
   const problem: Problem = {
@@ -185,7 +186,11 @@ export function introduce(
     title: `Watching ${count(clusters.length, 'EKS cluster')}`,
     text: [
       `Rancher manages fields of ${exposed} of them, and could undo changes made in AWS there.`,
-      ...(usesGate(policy) && !context.fleet.fence && clusters.some(({ imported }) => imported) ? [TO_GATE] : []),
+      ...(usesGate(policy) &&
+      !(context.fleet.fence ?? context.fleet.problems.gate) &&
+      clusters.some(({ imported }) => imported)
+        ? [TO_GATE]
+        : []),
       ...(dryRunReach(policy) === 'all' || withheld
         ? ['Nothing is written yet: set `dryRun: false` in a valid policy to protect them.']
         : []),

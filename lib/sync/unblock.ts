@@ -8,15 +8,11 @@ import { withEntry, withNotice } from './ledger.ts';
 import { concernsGate, pauseReason } from './look.ts';
 import type { Ports } from './ports.ts';
 import type { Round } from './round.ts';
+import { OutsideError } from '../errors.ts';
 
-function noticeOf({ entry, isSetAside }: UnreadPlan, cluster: RancherCluster, flags: string[]): Notice | undefined {
+function noticeOf({ isSetAside }: UnreadPlan, cluster: RancherCluster, flags: string[]): Notice | undefined {
   const { id, name, provisioned } = cluster;
   const next = [{ text: 'To see the cluster', command: command('status', id, ...flags) }];
-  if (entry?.withheld) {
-    const effect = provisioned ? 'No other save can be made' : 'The import cannot end';
-    const text = [`${effect} until we take the save, and we write nothing, as ${entry.withheld}.`];
-    return { kind: 'error', severity: 'warning', title: `${name}: a save waits in Rancher`, text, next };
-  }
   if (!isSetAside) return undefined;
   const until = provisioned ? 'we can read the cluster in AWS' : 'the import has ended';
   return {
@@ -28,7 +24,10 @@ function noticeOf({ entry, isSetAside }: UnreadPlan, cluster: RancherCluster, fl
   };
 }
 
-/** True if it has patched the Cluster. The record is stored first, as only the record will have the save. */
+/**
+ * True if it has patched the Cluster. The record is stored first, as only the record will have the save. It fails if an
+ * import is blocked.
+ */
 export async function keepUnblocked(
   cluster: RancherCluster,
   record: ClusterRecord,
@@ -50,10 +49,14 @@ export async function keepUnblocked(
     may: writer?.may ?? round.fleet.applyEdits,
     withheld: round.withheld ?? pauseReason(round, cluster.id, now),
   });
-  const { gate, patch, optOut, entry } = plan;
+  const { gate, patch, optOut, entry, blocked } = plan;
   const notice = noticeOf(plan, cluster, flags);
   const filed = entry ? withEntry({ ...record, gate }, entry, now) : { ...record, gate };
   await save(notice ? withNotice(filed, notice, now) : filed);
+  if (blocked && !cluster.provisioned) {
+    const message = `The import cannot end until we take the save that waits in Rancher, and we write nothing, as ${blocked}.`;
+    throw new OutsideError(message, { retryable: false });
+  }
   if (patch.length > 0) await rancher.patchCluster(cluster.id, patch);
   if (optOut) await rancher.setOptOut(cluster.id, true);
   return patch.length > 0;

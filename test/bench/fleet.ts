@@ -81,7 +81,7 @@ async function report(first: Sweep, quiet: Sweep, cloud: Cloud, service: Service
 }
 
 const directory = await mkdtemp(join(tmpdir(), 'drift-sync-bench-'));
-const cloud = await startCloud(sandbox, STARTER_POLICY.replace('dryRun: true', 'dryRun: false'));
+const cloud = await startCloud(sandbox, STARTER_POLICY);
 let service: Service | undefined;
 try {
   service = await startService(cloud, directory);

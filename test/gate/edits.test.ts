@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { ENFORCED_KEYS, hasSettings } from '../../lib/model/gate.ts';
+import { ENFORCED_KEYS, hasSettings, REFUSE_ANNOTATION } from '../../lib/model/gate.ts';
 import { wrap } from '../sim/bugs.ts';
 import { gated } from './gated.ts';
 
@@ -76,12 +76,7 @@ it.each([
   ],
   ['a lower version', {}, inForm({ kubernetesVersion: '1.32' }), /never lower/],
   ['a save that empties a list', {}, inForm({ loggingTypes: [] }), /empties a setting/],
-  [
-    'a write that is no form',
-    {},
-    (form) => MAX_SIZE(inForm({ publicAccess: null })(form)),
-    /did not come from Rancher's form/,
-  ],
+  ['a write that is no form', {}, (form) => MAX_SIZE(inForm({ publicAccess: null })(form)), /form is not on record/],
 ])('proposes the edit, and says why, for %s', async (_, setting: any, edit, why) => {
   const policy = { ...setting.policy, edits: 'propose' };
   const { save, ourCalls, rancherCalls, told } = await gated({ ...setting, policy });
@@ -136,6 +131,20 @@ it.each([
   expect(rancher.save(old, 'kubectl-client-side-apply')).toBe(passes);
   await service.runFor(5 * MINUTE);
   expect([ourCalls(), holds()]).toEqual([[], held]);
+});
+
+it("applies a form's edit although the record of the Cluster's writers is erased", async () => {
+  const { save, rancher, service, ourCalls } = await gated();
+  await save(MAX_SIZE, 0);
+  rancher.patch([{ op: 'remove', path: '/metadata/managedFields' }]);
+  await service.runFor(3 * MINUTE);
+  expect(ourCalls()).toHaveLength(1);
+});
+
+it("refuses with the policy's own message beside that of a rule", async () => {
+  const policy = { refusal: 'Use the repository.', rules: [{ fields: 'tags', refusal: 'Ask FinOps about tags.' }] };
+  const { rancher } = await gated({ policy, may: undefined });
+  expect(rancher.object.metadata.annotations[REFUSE_ANNOTATION]).toBe('Use the repository. Ask FinOps about tags.');
 });
 
 it('tells of an edit that looked like a running update, once that update has failed', async () => {

@@ -45,19 +45,24 @@ it.each([
   ['provider', false, 3],
 ])('ends an import after a save by the %s (to mend the credential: %s)', async (writer, wrongCredential, at) => {
   const newImport = { wrongCredential, save: { writer, at } };
-  const { service, rancher, eks, state, alerts } = await gated({ newImport, terraformManaged: writer === 'provider' });
+  const { service, rancher, eks, state } = await gated({ newImport, terraformManaged: writer === 'provider' });
   await service.runFor(600);
   expect(rancher.writes.map((write) => write.writer)).toContain(writer);
   expect([isProvisioned(rancher.object), state(), hasSettings(rancher.config)]).toEqual([true, 'gated', false]);
-  expect(alerts().filter(({ severity }) => severity !== 'info')).toEqual([]);
+  expect(service.alerts.filter(({ alert }) => alert.severity !== 'info')).toEqual([]);
   rancher.fenced = false;
   await service.runFor(600);
   expect(eks.received).toEqual([]);
 });
 
-it('says that the import cannot end while it may not write', async () => {
+it('opens an incident for an import that cannot end while it may not write', async () => {
   const newImport = { wrongCredential: true, save: { writer: 'ui', at: 100 } };
   const { service, alerts } = await gated({ newImport, policy: { dryRun: true } });
   await service.runFor(600);
-  expect(alerts()).toMatchObject([{ severity: 'warning', text: [expect.stringContaining('The import cannot end')] }]);
+  expect(alerts()).toMatchObject([
+    { incidents: [{ state: 'opened' }], text: [expect.any(String), expect.stringContaining('The import cannot end')] },
+  ]);
+  service.policy = 'source: both';
+  await service.runFor(600);
+  expect(alerts()).toContainEqual(expect.objectContaining({ kind: 'all-clear' }));
 });

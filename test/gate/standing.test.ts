@@ -14,6 +14,37 @@ it('enrols a cluster only once its roll has ended, and keeps the roll', async ()
   expect([state(), enforcesAnything(rancher.operator.config), rancherCalls()]).toEqual(['gated', false, []]);
 });
 
+it.each([
+  [60, false],
+  [90, true],
+])(
+  'enrols a cluster that scales every %i s, and lets it leave (imported by the provider: %s)',
+  async (seconds, terraformManaged) => {
+    const { service, state, eks, rancherCalls } = await gated({ terraformManaged, policy: { method: 'mirror' } });
+    const scale = async (steps) => {
+      for (let step = 0; step < steps; step++) {
+        eks.autoscale('workers', 4 + (step % 5));
+        await service.runFor(seconds);
+      }
+    };
+    await scale(5);
+    const earlier = rancherCalls().length;
+    service.policy = 'source: both';
+    await scale(10);
+    expect(state()).toBe('gated');
+    service.policy = 'method: mirror';
+    await scale(3);
+    expect([state(), rancherCalls().length]).toEqual([undefined, earlier]);
+  },
+);
+
+it('says that it lacks the rights, and not that the manifest is missing', async () => {
+  const sabotage = ({ rancher }) => (rancher.installedFence = async () => ({ fault: 'rights' }));
+  const { service } = await gated({ sabotage });
+  const words = service.alerts.flatMap(({ alert }) => alert.text).join();
+  expect([words.includes('lack the rights'), words.includes('not installed')]).toEqual([true, false]);
+});
+
 it('lets an edit that is on its way land before it enrols the cluster', async () => {
   const { service, save, state, eks } = await gated({ policy: { method: 'mirror' } });
   await save((form) => (form.nodeGroups[0].maxSize = 20), 0);
@@ -72,7 +103,7 @@ it('changes nothing in AWS on the way out, with one stale save waiting and anoth
   tag({ team: 'data' });
   await first((form) => (form.nodeGroups[0].maxSize = 20), 0);
   service.policy = 'method: mirror';
-  await service.runFor(2 * MINUTE);
+  await service.runFor(20 * MINUTE);
   expect([await second(), rancher.refusal]).toEqual([false, 'left-gate']);
   rancher.fenced = false;
   await service.runFor(10 * MINUTE);

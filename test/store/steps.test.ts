@@ -2,8 +2,6 @@ import { expect, it } from 'vitest';
 import { STARTER_POLICY } from '../../lib/policy/starter.ts';
 import { running } from '../support/running.ts';
 
-const QUIET = STARTER_POLICY.replace('dryRun: true', 'dryRun: false');
-
 async function step(run, sizes: number[]) {
   for (const size of sizes) {
     run.eks.autoscale('workers', size);
@@ -14,7 +12,7 @@ async function step(run, sizes: number[]) {
 }
 
 it("folds an autoscaler's steps into one entry, which tells of the last and can be undone", async () => {
-  const run = await running({ policy: QUIET });
+  const run = await running({ policy: STARTER_POLICY });
   await step(run, [4, 5, 3, 6]);
   const [entry, ...more] = await run.service.ports.store.history(run.id);
   expect(more).toEqual([]);
@@ -23,7 +21,7 @@ it("folds an autoscaler's steps into one entry, which tells of the last and can 
 });
 
 it('keeps that entry small, and begins another each day', async () => {
-  const run = await running({ policy: QUIET });
+  const run = await running({ policy: STARTER_POLICY });
   await step(
     run,
     Array.from({ length: 60 }, (_, index) => 4 + (index % 2)),
@@ -39,7 +37,7 @@ it('keeps that entry small, and begins another each day', async () => {
 });
 
 it("gives a person's change of the size an entry of its own", async () => {
-  const run = await running({ policy: QUIET });
+  const run = await running({ policy: STARTER_POLICY });
   await step(run, [4, 5]);
   const input = { clusterName: 'prod', nodegroupName: 'workers', scalingConfig: { desiredSize: 9 } };
   run.eks.call('terraform', 'UpdateNodegroupConfig', input);
@@ -54,7 +52,7 @@ it("gives a person's change of the size an entry of its own", async () => {
 });
 
 it('counts a step once, however often it is delivered', async () => {
-  const run = await running({ policy: QUIET });
+  const run = await running({ policy: STARTER_POLICY });
   const { store } = run.service.ports;
   const add = store.addEntry.bind(store);
   store.addEntry = (...entry) => add(...entry).then(() => add(...entry));
