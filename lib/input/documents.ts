@@ -13,7 +13,7 @@ export interface Entry {
 export type Tree = { line: number } & (
   | { kind: 'map'; entries: Entry[] }
   | { kind: 'list'; items: Tree[] }
-  | { kind: 'text'; text: string; value: unknown }
+  | { kind: 'text'; text: string; value: unknown; comment?: string | null }
   | { kind: 'null' }
 );
 
@@ -98,7 +98,9 @@ class TreeBuilder {
     let tree: Tree;
     if (isScalar(node))
       tree =
-        node.value === null ? { kind: 'null', line } : { kind: 'text', line, text: node.source, value: node.value };
+        node.value === null
+          ? { kind: 'null', line }
+          : { kind: 'text', line, text: node.source, value: node.value, comment: node.comment };
     else if (isMap(node)) tree = { kind: 'map', line, entries: this.entries(node, depth + 1, line) };
     else tree = { kind: 'list', line, items: node.items.map((item) => this.build(item, depth + 1, line)) };
     if (node.anchor) this.anchors.set(node.anchor, tree);

@@ -43,6 +43,12 @@ function readMethod(reader: Reader, entry: Entry): Settings['method'] | undefine
 function readRefusal(reader: Reader, entry: Entry): string | undefined {
   const word = reader.word(entry);
   if (!word) return undefined;
+  // Such as a chat channel.
+  if (entry.value.kind === 'text' && /^\w/.test(entry.value.comment ?? ''))
+    return reader.fail(
+      word.line,
+      'YAML ends "refusal" at the "#". Put the text in quotes, or a space after a comment\'s "#".',
+    );
   const text = word.text.replaceAll(/[\s\p{Cc}]+/gu, ' ');
   if (text.length > 0 && text.length <= MAX_REFUSAL) return text;
   return reader.fail(word.line, `"refusal" must have 1 to ${MAX_REFUSAL} characters, and has ${text.length}.`);

@@ -305,9 +305,10 @@ describeWithServers('the gate, end to end', () => {
       for (const one of [idle, cluster]) terraformTags(one, { env: 'terraform' });
       world.setPolicy(MIRROR);
       await world.run(70);
-      expect([await cluster.state(), await saveWaits(cluster)]).toEqual([undefined, false]);
+      expect([await cluster.state(), await saveWaits(cluster)]).toEqual(['leaving', false]);
       expect(cluster.told()).toContainEqual(finding({ field: 'nodeGroups.maxSize', action: 'propose' }));
 
+      await world.run(150);
       await removePolicies();
       for (const { rancher } of [idle, cluster]) rancher.wakeOperator();
       await world.run(130);

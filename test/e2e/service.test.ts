@@ -359,7 +359,7 @@ describeWithServers('the deployed service', () => {
     it('picks up a rotated secret as soon as the old token is refused', async () => {
       const { rancher } = world;
       const [cluster] = await watched('rotated');
-      await world.setToken(rancher.users.automation.token);
+      await world.setToken(rancher.users.iam.token);
       await rancher.request('DELETE', '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/global-role');
       const isRefused = async () => (await rancher.request('GET', CLUSTERS, undefined, rancher.users.service)).status;
       await until('the old token to be refused', async () => (await isRefused()) === 403);
@@ -370,8 +370,7 @@ describeWithServers('the deployed service', () => {
       expect((await config(cluster)).tags.owner).toBe('payments');
       expect(await alerts()).toMatchObject([{ kind: 'drift' }]);
       const logs = FUNCTIONS.map((name) => world.lambdas[name].log()).join('');
-      for (const token of [rancher.token, rancher.users.automation.token])
-        expect(logs).not.toContain(token.split(':')[1]);
+      for (const token of [rancher.token, rancher.users.iam.token]) expect(logs).not.toContain(token.split(':')[1]);
     });
 
     it('hands back a message that is not a job, and works on the rest of its batch', async () => {

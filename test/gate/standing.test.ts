@@ -103,7 +103,7 @@ it('changes nothing in AWS on the way out, with one stale save waiting and anoth
   tag({ team: 'data' });
   await first((form) => (form.nodeGroups[0].maxSize = 20), 0);
   service.policy = 'method: mirror';
-  await service.runFor(20 * MINUTE);
+  await service.runFor(4 * MINUTE);
   expect([await second(), rancher.refusal]).toEqual([false, 'left-gate']);
   rancher.fenced = false;
   await service.runFor(10 * MINUTE);

@@ -52,6 +52,22 @@ it.each([
   expect(loadPolicy(text).warnings).toEqual([{ line: 3, message: expect.stringContaining('its clusters are gated') }]);
 });
 
+it.each([
+  ['"Ask in #ops"', 'Ask in #ops'],
+  ['Ask us. # the platform team', 'Ask us.'],
+  ['|\n  Ask us,\n  please.\n', 'Ask us, please.'],
+])('reads the refusal %j as one line', (typed, text) => {
+  expect(loadPolicy(`refusal: ${typed}`).policy.defaults.refusal).toBe(text);
+});
+
+it.each([
+  ['Ask in #ops', 'Put the text in quotes'],
+  ['""', '1 to 300 characters'],
+  ['x'.repeat(301), '1 to 300 characters'],
+])('refuses the refusal %#', (typed, cause) => {
+  expect(() => loadPolicy(`refusal: ${typed}`)).toThrow(cause);
+});
+
 const STORED = readFileSync(new URL('../fixtures/starter-policy-0.2.yaml', import.meta.url), 'utf8');
 
 it('keeps what a stored starter policy says', () => {
