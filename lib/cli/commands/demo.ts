@@ -64,7 +64,7 @@ async function gateDemo(json: boolean | undefined): Promise<void> {
   await printLines([
     `A form is left open in Rancher across a Terraform apply, and then saved. ${MODELS}`,
     '',
-    ...timelineLines('With the gate and applyEdits', gate.timeline, formVerdict(gate)),
+    ...timelineLines('With the gate and applyEdits=rolls', gate.timeline, formVerdict(gate)),
     ...timelineLines('The same save, with Rancher alone', sinceSave(without), formVerdict(without)),
     ...timelineLines(
       'The same save, with drift-sync but no gate (`method: mirror`)',
