@@ -140,13 +140,14 @@ export function readSave(
 /** Its declared values become proposals, each held for the reason given. */
 export function readProviderSave(save: EksConfig, forms: Forms, cleared: Cleared, now: number, held: string): Save {
   const [saved, view] = [sideOf(save), sideOf(forms.view)];
-  const declared = declaredIn(saved, view, cleared);
+  const [declared, shown] = [declaredIn(saved, view, cleared), shownWith(forms)];
   const edits: Edit[] = [];
   const unasked: Save['unasked'] = [];
   for (const ref of savedParts(save, forms)) {
     const [sent = null, from = null] = [read(saved, ref), read(view, ref)];
     if (!hasOwner(view, ref) || same(sent, from)) continue;
-    const value = declared(ref);
+    // The provider may have read it from a save that we never saw.
+    const value = shown(ref).some((one) => same(one, sent)) ? undefined : declared(ref);
     const group = ref.field === 'nodeGroups.exists' ? saved.groups?.get(ref.nodeGroup ?? '') : undefined;
     if (value === undefined) unasked.push({ ...ref, value: sent });
     else edits.push({ ...ref, value, from, since: now, origin: 'save', held, details: group && settingsOf(group) });
