@@ -9,14 +9,14 @@ import { clearedSoFar } from '../gate/take.ts';
 import { removeGateCommand } from '../guard/gate.ts';
 import {
   hasSettings,
-  rested,
+  settingKeys,
   type Fence,
   type FenceFault,
   type GateState,
   type InstalledFence,
 } from '../model/gate.ts';
 import { FIELD_MANAGER } from '../model/managed-fields.ts';
-import type { EksConfig, RancherCluster } from '../model/types.ts';
+import type { RancherCluster } from '../model/types.ts';
 import { requiresGate, usesGate } from '../policy/gate.ts';
 import type { Policy } from '../policy/types.ts';
 import type { ClusterRecord } from '../store/records.ts';
@@ -139,8 +139,7 @@ export function gateChecks(context: DoctorContext, listing: Listing | undefined)
 }
 
 function clearSaveCommand({ id, config }: RancherCluster): string {
-  const keys = Object.entries(rested(config)).filter(([key, value]) => value !== config[key as keyof EksConfig]);
-  const patch = { spec: { eksConfig: Object.fromEntries(keys) } };
+  const patch = { spec: { eksConfig: Object.fromEntries(settingKeys(config).map((key) => [key, null])) } };
   return `kubectl patch clusters.management.cattle.io ${quote(id)} --field-manager ${FIELD_MANAGER} --type merge -p ${quote(JSON.stringify(patch))}`;
 }
 

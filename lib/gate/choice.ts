@@ -1,5 +1,5 @@
 /** What the policy asks of the gate for one cluster: whether it is gated, and which edits are refused. */
-import { FIELD_NAMES, isGroupField, propertyOf, type FieldRef } from '../model/fields.ts';
+import { FIELD_NAMES, fieldId, isGroupField, type FieldRef } from '../model/fields.ts';
 import { ACCEPT_ANNOTATION, REFUSE_ANNOTATION, type ApplyEdits, type GateAnnotations } from '../model/gate.ts';
 import { accountOf } from '../model/arn.ts';
 import type { AwsState, RancherCluster } from '../model/types.ts';
@@ -56,7 +56,7 @@ export function methodFor(policy: Policy, subject: Subject, may: ApplyEdits | un
 
 /** As manifests/gate.yaml names it. */
 function acceptedId({ field, nodeGroup }: FieldRef, group = nodeGroup): string {
-  return nodeGroup === undefined ? field : `nodeGroups[${group}].${propertyOf(field)}`;
+  return fieldId({ field, nodeGroup: nodeGroup === undefined ? undefined : group });
 }
 
 /** The manifest cannot tell the keys of a map apart, so it lets a map through if any key of it may pass. */
@@ -72,8 +72,8 @@ export function refusalAnnotations(policy: Policy, subject: Subject, may: ApplyE
 
   const messages = new Set(refused.map(({ refusal }) => refusal));
   if (messages.size > 1) messages.delete(DEFAULT_POLICY.defaults.refusal);
-  const inEveryGroup = (part: FieldRef): boolean => groups.every((group) => accepted.has(acceptedId(part, group)));
-  const ids = new Set(passing.map((part) => acceptedId(part, inEveryGroup(part) ? '*' : part.nodeGroup)));
+  const refusedSomewhere = new Set(refused.map(({ field }) => field));
+  const ids = new Set(passing.map((part) => acceptedId(part, refusedSomewhere.has(part.field) ? part.nodeGroup : '*')));
   return {
     [REFUSE_ANNOTATION]: clip([...messages].join(' '), MAX_MESSAGE),
     [ACCEPT_ANNOTATION]: [...ids].join(',') || undefined,

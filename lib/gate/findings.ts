@@ -6,7 +6,7 @@ import { hclFor } from '../model/hcl.ts';
 import { read, sideOf, type Value } from '../model/values.ts';
 import { shownInAws } from '../plan/compare/compare.ts';
 import { templateDetails, type Finding } from '../plan/notify/findings.ts';
-import { timestamp } from '../text.ts';
+import { firstLines, timestamp } from '../text.ts';
 import { isAllowed, targetOf, whyNever } from './calls.ts';
 import { comparisonOf, type Ending, type GateContext } from './context.ts';
 import { MAY_NOT } from './edits.ts';
@@ -166,8 +166,7 @@ export function carriedFinding({ value, certain, quirk, ...ref }: Carried, conte
 const MAX_DETAILS = 20;
 
 function dropped(reason: string, details: string[], context: GateContext, harm?: Severity): Finding[] {
-  const more = details.length > MAX_DETAILS ? [`and ${details.length - MAX_DETAILS} more`] : [];
-  const shown = [...details.slice(0, MAX_DETAILS), ...more];
+  const shown = firstLines(details, MAX_DETAILS);
   return details.length > 0
     ? [gateFinding(reason, context, { action: 'drop', outcome: 'protected', harm, details: shown })]
     : [];

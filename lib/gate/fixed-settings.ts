@@ -3,9 +3,9 @@ import type { EksConfig } from '../model/types.ts';
 import { sameData, sideOf } from '../model/values.ts';
 import { clip } from '../text.ts';
 
-const OF_CLUSTER = ['secretsEncryption', 'kmsKey', 'ipFamily', 'subnets', 'securityGroups', 'serviceRole'];
+const FIXED_IN_CLUSTER = ['secretsEncryption', 'kmsKey', 'ipFamily', 'subnets', 'securityGroups', 'serviceRole'];
 /** The form derives `arm` from the instance type, so that is no edit of its own. */
-const OF_GROUP = ['subnets', 'nodeRole', 'requestSpotInstances', 'spotInstanceTypes', 'gpu'];
+export const FIXED_IN_GROUP = ['subnets', 'nodeRole', 'requestSpotInstances', 'spotInstanceTypes', 'gpu'];
 
 /** An empty value stands for a missing one, and a list has no order. */
 function normal(value: unknown): unknown {
@@ -27,10 +27,10 @@ function edited(path: string, keys: string[], saved: object, shown: object, fill
 export function editsOfFixedSettings(save: EksConfig, shown: EksConfig, filled = false): string[] {
   const { groups } = sideOf(shown);
   return [
-    ...edited('', OF_CLUSTER, save, shown, filled),
+    ...edited('', FIXED_IN_CLUSTER, save, shown, filled),
     ...(save.nodeGroups ?? []).flatMap((group) => {
       const before = groups?.get(group.nodegroupName);
-      return before ? edited(`nodeGroups[${group.nodegroupName}].`, OF_GROUP, group, before, filled) : [];
+      return before ? edited(`nodeGroups[${group.nodegroupName}].`, FIXED_IN_GROUP, group, before, filled) : [];
     }),
   ];
 }

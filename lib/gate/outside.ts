@@ -89,15 +89,14 @@ export function planOutside(input: GateInput, standing: Standing, mirrored: Plan
   const entering: Finding = gateFinding('The cluster enters the gate.', context, { action: enrols ? 'rest' : 'leave' });
   const stands = enrols || settles ? entering : step.optOut ? undefined : stateFinding(standing, context);
   const wasGated = !!gate?.forms && cluster.stamp !== undefined;
-  const left =
-    gate &&
-    gateFinding('The cluster is not behind the gate.', context, { outcome: wasGated ? 'protected' : undefined });
-  const whole = stands ?? left;
+  const wasTold = Object.keys(gate?.told ?? {}).length > 0;
+  const left = gateFinding('The cluster is not behind the gate.', context, {
+    outcome: wasGated ? 'protected' : undefined,
+  });
+  const whole = stands ?? (wasGated || wasTold ? left : undefined);
   const items = [
     ...(gate?.edits ?? []).map((edit) => endingItem(leftBehind(edit), context)),
-    ...(whole && (stands || wasGated || Object.keys(gate?.told ?? {}).length > 0)
-      ? [clusterItem(whole, !!shared, context)]
-      : []),
+    ...(whole ? [clusterItem(whole, !!shared, context)] : []),
   ];
   const { journal, told } = journalOf(mirrored.journal, items, gate?.told ?? {});
   if (step.config && !enrols) {

@@ -7,7 +7,7 @@ import { onlyIn } from '../model/harm-words.ts';
 import type { Cleared } from '../model/gate.ts';
 import type { EksConfig, GroupConfig } from '../model/types.ts';
 import { digest, minorOf, rawValue, read, sideOf, type Side, type Value } from '../model/values.ts';
-import { PROVIDER_GROUP_DEFAULTS } from '../plan/attribute/clues.ts';
+import { hasDefaultSizes, PROVIDER_GROUP_DEFAULTS } from '../plan/attribute/clues.ts';
 import { partsOf } from './parts.ts';
 
 /** For each key. It is enough for a hundred node groups. */
@@ -45,12 +45,8 @@ export function withCleared(cleared: Cleared, config: EksConfig): Cleared {
 }
 
 /** With `ignore_changes` the state is sent, which has 0 or "" where the HCL would have a value or the default. */
-function isFromState({ diskSize, instanceType, requestSpotInstances }: GroupConfig): boolean {
+export function isFromState({ diskSize, instanceType, requestSpotInstances }: GroupConfig): boolean {
   return diskSize === 0 || (instanceType === '' && !requestSpotInstances);
-}
-
-function hasDefaultSizes({ minSize, maxSize, desiredSize }: GroupConfig): boolean {
-  return [minSize, maxSize, desiredSize].every((size) => size === 2);
 }
 
 /** Gives the value that the HCL asks AWS to have for a part, or undefined. A removal is never one. */

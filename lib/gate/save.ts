@@ -2,7 +2,7 @@
 import { ENDPOINT_FIELDS, FIELDS, type FieldRef } from '../model/fields.ts';
 import type { Cleared, Edit, Forms } from '../model/gate.ts';
 import type { EksConfig, GroupConfig } from '../model/types.ts';
-import { rawValue, read, same, sideOf, type Side, type Value } from '../model/values.ts';
+import { isEmptyHolder, rawValue, read, same, sideOf, type Side, type Value } from '../model/values.ts';
 import { quirkOf, withUntrimmedKeys, type Quirk } from './form-quirks.ts';
 import { knownStamp, shownWith } from './forms.ts';
 import { distinctParts, existenceOf, hasOwner, partsOf } from './parts.ts';
@@ -43,11 +43,7 @@ type Shown = ReturnType<typeof shownWith>;
 const ALWAYS_SENT = ['kubernetesVersion', 'publicAccess', 'privateAccess', 'nodeGroups'] as const;
 
 export function isFormShaped(save: EksConfig, view: EksConfig): boolean {
-  return ALWAYS_SENT.every((key) => save[key] != null || view[key] == null || isEmpty(view[key]));
-}
-
-function isEmpty(holder: unknown): boolean {
-  return typeof holder === 'object' && holder !== null && Object.keys(holder).length === 0;
+  return ALWAYS_SENT.every((key) => save[key] != null || view[key] == null || isEmptyHolder(view[key]));
 }
 
 /** The parts that the save gives a value, and whose value means something. */
@@ -103,7 +99,7 @@ function editOf(ref: FieldRef, saved: Side, shown: Shown, now: number): Edit | u
 }
 
 function empties(edit: Edit, saved: Side): boolean {
-  return isEmpty(edit.field === 'nodeGroups.exists' ? saved.config.nodeGroups : rawValue(saved, edit));
+  return isEmptyHolder(edit.field === 'nodeGroups.exists' ? saved.config.nodeGroups : rawValue(saved, edit));
 }
 
 /** `doubt` holds every edit. */

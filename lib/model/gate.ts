@@ -160,7 +160,7 @@ export interface GateMemory {
 export const GATE_STATES = ['gated', 'enrolling', 'not-gated', 'leaving'] as const;
 export type GateState = (typeof GATE_STATES)[number];
 
-function settingKeys(config: EksConfig): string[] {
+export function settingKeys(config: EksConfig): string[] {
   return Object.entries(config).flatMap(([key, value]) => (value == null || IDENTITY_KEYS.includes(key) ? [] : key));
 }
 

@@ -95,6 +95,11 @@ export function sameData(a: unknown, b: unknown): boolean {
   return true;
 }
 
+/** A list or a map with nothing in it. */
+export function isEmptyHolder(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && Object.keys(value).length === 0;
+}
+
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -7,6 +7,7 @@ import type { Call } from '../model/types.ts';
 import {
   ALL_CLUSTERS,
   holdOf,
+  knowsOfGate,
   type ClusterRecord,
   type FleetRecord,
   type Heartbeat,
@@ -167,7 +168,7 @@ function problemsOf({ fleet, damage = {} }: StoredFleet, now: number): FleetStat
 function whyUngated(records: ClusterRecord[], fleet: FleetRecord): FleetStatus['ungated'] {
   if (!records.some(({ memory }) => memory?.rancher.imported)) return undefined;
   if (!usesGate(policyInForce(undefined, fleet).policy)) return 'policy';
-  return (fleet.fence ?? fleet.problems.gate) ? undefined : 'manifest';
+  return knowsOfGate(fleet) ? undefined : 'manifest';
 }
 
 export function fleetStatus(stored: StoredFleet, flags: string[], now: number): FleetStatus {

@@ -8,7 +8,8 @@ import {
   REFUSE_ANNOTATION,
   STAMP_ANNOTATION,
 } from '../model/gate.ts';
-import { isProviderShaped } from '../gate/provider.ts';
+import { FIXED_IN_GROUP } from '../gate/fixed-settings.ts';
+import { isFromState, isProviderShaped } from '../gate/provider.ts';
 import type { EksConfig } from '../model/types.ts';
 import { isObject, sameData } from '../model/values.ts';
 import type { ClusterObject, FullConfig } from './cluster-object.ts';
@@ -46,7 +47,6 @@ function editedKeys(keys: readonly string[], save: object, base: object): string
 }
 
 const IN_GROUP = ['version', ...SIZES, 'labels', 'tags', 'launchTemplate'];
-const FIXED_IN_GROUP = ['subnets', 'nodeRole', 'requestSpotInstances', 'spotInstanceTypes', 'gpu'];
 const IN_TEMPLATE = ['diskSize', 'imageId', 'instanceType', 'userData', 'resourceTags'];
 
 function editsOf(save: FullConfig, base: FullConfig, applied: FullConfig): string[] {
@@ -88,7 +88,7 @@ function resets(before: FullConfig, after: FullConfig, upstream: FullConfig): bo
 
 function isStale(before: FullConfig, after: FullConfig, upstream: FullConfig, applied: FullConfig): boolean {
   const groups = after.nodeGroups ?? [];
-  const fromState = groups.some((one) => one.diskSize === 0 || (one.instanceType === '' && !one.requestSpotInstances));
+  const fromState = groups.some(isFromState);
   const lacksOne = upstream.nodeGroups?.some((known) => !groups.some((one) => nameOf(one) === nameOf(known)));
   return (
     (fromState && editsOf(after, before, applied).length > 0) ||

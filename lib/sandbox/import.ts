@@ -24,12 +24,12 @@ export function importingStatus(now: number): ClusterObject['status'] {
   };
 }
 
+export function readyConditions(now: number): ClusterObject['status']['conditions'] {
+  return ['Provisioned', 'Ready', 'Updated'].map((type) => ({ type, status: 'True', lastUpdateTime: timestamp(now) }));
+}
+
 export function provisioned(object: ClusterObject, aws: AwsState, model: Model, now: number): ClusterObject {
-  const conditions = ['Provisioned', 'Ready', 'Updated'].map((type) => ({
-    type,
-    status: 'True',
-    lastUpdateTime: timestamp(now),
-  }));
+  const conditions = readyConditions(now);
   const seen = refreshed(object, aws, model, now);
   const appliedSpec = { eksConfig: seen.spec.eksConfig };
   return { ...seen, status: { ...seen.status, apiEndpoint: aws.cluster.endpoint, appliedSpec, conditions } };

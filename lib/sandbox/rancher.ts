@@ -4,7 +4,6 @@ import { enforcesAnything } from '../model/fields.ts';
 import type { Fence } from '../model/gate.ts';
 import { REFRESH_ANNOTATION, type EksConfig, type PatchOperation } from '../model/types.ts';
 import { sameData } from '../model/values.ts';
-import { timestamp } from '../text.ts';
 import { hasSyncingError, updatedOf, withOwner, type ClusterObject, type FullConfig } from './cluster-object.ts';
 import { CopyLoop } from './copy-loop.ts';
 import { fenceRefuses, refusalOf, withStampOf, type Refusal } from './fence.ts';
@@ -15,7 +14,14 @@ import { afterPut, formFor, formRequest } from './saves.ts';
 import { upstreamSpec } from './upstream.ts';
 import { WorkQueue } from './work-queue.ts';
 import { FIELD_MANAGER } from '../model/managed-fields.ts';
-import { IMPORT_TAKES, importingStatus, isProvisioned, provisioned, WRONG_CREDENTIAL } from './import.ts';
+import {
+  IMPORT_TAKES,
+  importingStatus,
+  isProvisioned,
+  provisioned,
+  readyConditions,
+  WRONG_CREDENTIAL,
+} from './import.ts';
 
 /** A change of `spec.eksConfig` that the API server stored. */
 export interface SpecWrite {
@@ -77,11 +83,7 @@ export class RancherModel {
   constructor(id: string, uid: string, config: EksConfig, around: Surroundings, managedTemplateId?: string) {
     this.#around = around;
     const now = around.clock.now();
-    const conditions = ['Provisioned', 'Ready', 'Updated'].map((type) => ({
-      type,
-      status: 'True',
-      lastUpdateTime: timestamp(now),
-    }));
+    const conditions = readyConditions(now);
     const aws = awsStateOf(around);
     const sinceRefresh = around.clock.between(15_000, REFRESH_EVERY);
     const annotations = { [REFRESH_ANNOTATION]: String(Math.floor((now - sinceRefresh) / 1000)) };

@@ -1,7 +1,7 @@
 /** What Rancher's edit form shows and sends, and how Rancher stores a PUT. Tests replay the real form's saves on it. */
 import { templateFields } from '../model/aws-view.ts';
 import type { GroupConfig, Tags } from '../model/types.ts';
-import { sameData } from '../model/values.ts';
+import { isEmptyHolder, sameData } from '../model/values.ts';
 import type { ClusterObject, FullConfig } from './cluster-object.ts';
 import type { Surroundings } from './operator.ts';
 import type { Model } from '../plan/operator/model.ts';
@@ -16,16 +16,12 @@ const GROUP_DEFAULTS = {
   resourceTags: {},
 };
 
-function isEmpty(value: unknown): boolean {
-  return typeof value === 'object' && Object.keys(value ?? {}).length === 0;
-}
-
 /** The spec, with its nulls filled from the refresher's last view of AWS. With no view, it lists no node group. */
 export function formFor({ spec, status }: ClusterObject, model: Model): FullConfig {
   const upstream = status.eksStatus.upstreamSpec ?? {};
   const config = spec.eksConfig as Record<string, unknown>;
   const filled = Object.entries(model === 'v2.8' ? { nodeGroups: upstream.nodeGroups } : upstream).filter(
-    ([key, value]) => config[key] == null && !isEmpty(value),
+    ([key, value]) => config[key] == null && value !== null && !isEmptyHolder(value),
   );
   const form: FullConfig = structuredClone({ ...config, ...Object.fromEntries(filled) });
   return { ...form, nodeGroups: form.nodeGroups ?? [] };

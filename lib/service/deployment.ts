@@ -16,6 +16,7 @@ import { STARTER_POLICY } from '../policy/starter.ts';
 import { deployedRancher } from './deployed-rancher.ts';
 import type { Settings } from '../settings.ts';
 import { DynamoTable } from '../store/dynamo-table.ts';
+import type { FleetRecord } from '../store/records.ts';
 import { Store } from '../store/store.ts';
 import type { Ports } from '../sync/ports.ts';
 
@@ -32,8 +33,7 @@ function guardReader(ssm: SSMClient, name: string): () => Promise<IamDocument | 
 }
 
 /** A policy that was stored and has been deleted must not give way to the starter. */
-async function starterIfNew(store: Store): Promise<string | undefined> {
-  const { lastGoodPolicy, onStarter } = await store.fleet();
+export function starterIfNew({ lastGoodPolicy, onStarter }: FleetRecord): string | undefined {
   return lastGoodPolicy === undefined || onStarter ? STARTER_POLICY : undefined;
 }
 
@@ -68,7 +68,7 @@ export function deploymentPorts(settings: Settings, turn?: () => Turn | undefine
     store,
     budget: most > 0 ? new Budget({ store, clock: systemClock, most }) : undefined,
     publish: snsPublisher(new SNSClient(config), settings),
-    readPolicy: async () => (await readParameter(ssm, settings.policyParameter)) ?? starterIfNew(store),
+    readPolicy: async () => (await readParameter(ssm, settings.policyParameter)) ?? starterIfNew(await store.fleet()),
     readGuard: guard === undefined ? undefined : guardReader(ssm, guard),
     flags: ['--stack', settings.stack, '--region', region],
   };

@@ -6,7 +6,7 @@ import type { InstalledFence } from '../model/gate.ts';
 import { requiresGate, usesGate } from '../policy/gate.ts';
 import { dryRunReach } from '../policy/resolve.ts';
 import { STARTER_POLICY } from '../policy/starter.ts';
-import { ALL_CLUSTERS, holdOf, type FleetRecord } from '../store/records.ts';
+import { ALL_CLUSTERS, holdOf, knowsOfGate, type FleetRecord } from '../store/records.ts';
 import { parsePolicy, policyInForce } from '../sync/round.ts';
 import { isLasting, PATIENCE } from '../sync/trouble.ts';
 import { clip, command, count, timestamp } from '../text.ts';
@@ -109,7 +109,7 @@ export function noteFence(context: NoticeContext, text: string | undefined, { ma
   const { fleet, flags } = context;
   const { policy } = policyInForce(text, fleet);
   // A gate that was never installed is no fault, unless the policy asks for it by name. One that we cannot see may be there.
-  const mayBeThere = !!(mark ?? fleet.fence ?? fleet.problems.gate) || fault === 'rights';
+  const mayBeThere = !!mark || knowsOfGate(fleet) || fault === 'rights';
   const expected = requiresGate(policy) || (usesGate(policy) && mayBeThere);
   const missing = expected && missingForAll(fleet.rancherVersion, fault);
   fleet.fence = mark;
@@ -186,9 +186,7 @@ export function introduce(
     title: `Watching ${count(clusters.length, 'EKS cluster')}`,
     text: [
       `Rancher manages fields of ${exposed} of them, and could undo changes made in AWS there.`,
-      ...(usesGate(policy) &&
-      !(context.fleet.fence ?? context.fleet.problems.gate) &&
-      clusters.some(({ imported }) => imported)
+      ...(usesGate(policy) && !knowsOfGate(context.fleet) && clusters.some(({ imported }) => imported)
         ? [TO_GATE]
         : []),
       ...(dryRunReach(policy) === 'all' || withheld

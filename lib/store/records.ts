@@ -225,6 +225,11 @@ export function running(holds: Record<string, Hold> | undefined, now: number): [
   return Object.entries(holds ?? {}).filter(([, { until }]) => until > now);
 }
 
+/** The gate's manifest is installed, or someone has been told what is wrong with it. */
+export function knowsOfGate({ fence, problems }: FleetRecord): boolean {
+  return !!(fence ?? problems.gate);
+}
+
 /** The cluster's own or the fleet's, whichever lasts longer. */
 export function holdOf(holds: Record<string, Hold> | undefined, id: string, now: number): Hold | undefined {
   const both = [holds?.[id], holds?.[ALL_CLUSTERS]].filter((hold) => hold && hold.until > now);

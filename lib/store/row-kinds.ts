@@ -1,7 +1,7 @@
 /** Opens a row's body: refuses a newer format, migrates an older one, and checks the result. */
 import { z } from 'zod';
 import { DamagedRecordError, messageOf, UsageError } from '../errors.ts';
-import { clip, plain } from '../text.ts';
+import { clip, firstLines, plain } from '../text.ts';
 import { digest, receipt } from './delivery-rows.ts';
 import { migrateCluster, migrateFleet } from './migrate.ts';
 import { FORMAT } from './records.ts';
@@ -15,8 +15,9 @@ function causeOf(error: unknown): string {
   if (error instanceof SyntaxError) return 'its body is not JSON';
   if (!(error instanceof z.ZodError)) return messageOf(error);
   const causes = error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'its body'}: ${message}`);
-  const more = causes.length > MAX_CAUSES ? [`and ${causes.length - MAX_CAUSES} more`] : [];
-  return [...causes.slice(0, MAX_CAUSES).map((cause) => plain(clip(cause, 300))), ...more].join('; ');
+  return firstLines(causes, MAX_CAUSES)
+    .map((cause) => plain(clip(cause, 300)))
+    .join('; ');
 }
 
 export class RowKind<T> {

@@ -1,6 +1,6 @@
 /** Keeps the fence from blocking a cluster that cannot be compared with AWS. */
 import type { Notice } from '../alerts/alert.ts';
-import { planUnread, type UnreadPlan } from '../gate/unread.ts';
+import { planUnread } from '../gate/unread.ts';
 import type { RancherCluster } from '../model/types.ts';
 import type { ClusterRecord } from '../store/records.ts';
 import { command } from '../text.ts';
@@ -10,10 +10,8 @@ import type { Ports } from './ports.ts';
 import type { Round } from './round.ts';
 import { OutsideError } from '../errors.ts';
 
-function noticeOf({ isSetAside }: UnreadPlan, cluster: RancherCluster, flags: string[]): Notice | undefined {
-  const { id, name, provisioned } = cluster;
+function setAsideNotice({ id, name, provisioned }: RancherCluster, flags: string[]): Notice {
   const next = [{ text: 'To see the cluster', command: command('status', id, ...flags) }];
-  if (!isSetAside) return undefined;
   const until = provisioned ? 'we can read the cluster in AWS' : 'the import has ended';
   return {
     kind: 'summary',
@@ -39,7 +37,7 @@ export async function keepUnblocked(
   const fence = await rancher.probeFence(cluster.id);
   if (!fence.covers || !fence.resting) return false;
   const now = clock.now();
-  const plan = planUnread({
+  const { gate, patch, optOut, entry, isSetAside, blocked } = planUnread({
     cluster,
     fence,
     now,
@@ -49,10 +47,8 @@ export async function keepUnblocked(
     may: writer?.may ?? round.fleet.applyEdits,
     withheld: round.withheld ?? pauseReason(round, cluster.id, now),
   });
-  const { gate, patch, optOut, entry, blocked } = plan;
-  const notice = noticeOf(plan, cluster, flags);
   const filed = entry ? withEntry({ ...record, gate }, entry, now) : { ...record, gate };
-  await save(notice ? withNotice(filed, notice, now) : filed);
+  await save(isSetAside ? withNotice(filed, setAsideNotice(cluster, flags), now) : filed);
   if (blocked && !cluster.provisioned) {
     const message = `The import cannot end until we take the save that waits in Rancher, and we write nothing, as ${blocked}.`;
     throw new OutsideError(message, { retryable: false });

@@ -99,7 +99,7 @@ function assess(change: FieldChange, sides: Sides, subject: Subject): Assessment
   const severity = reset ? 'critical' : harm.severity;
   const { cluster } = subject;
   const shown = isShown(change, sides);
-  const fix = !shown ? GATE : shown && cluster.config.imported ? IGNORE : DECLARE;
+  const fix = !shown ? GATE : cluster.config.imported ? IGNORE : DECLARE;
   const sentences = [
     revert?.reason,
     reset && 'The provider resets the group to sizes 2/2/2.',

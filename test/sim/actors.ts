@@ -222,6 +222,9 @@ function applyProvider(world, act) {
   });
 }
 
+/** A write of the spec by a person, the provider or a tool. */
+export const isSave = ({ writer }) => !['service', 'refresher', 'rancher'].includes(writer);
+
 export function buildWorld(history) {
   const fates = dice(history.seed ^ 0xfa7e);
   const sandbox = new Sandbox({ ...history, fate: (work) => fateOf(work, fates, history.short) });

@@ -7,6 +7,7 @@ import { AwsLog, type Reading } from './aws-log.ts';
 import { flatSpec, nameOf, valueIn } from './flat.ts';
 import { departure, parseOrder, saysToWait, subjectsOf, tryOrder } from './offers.ts';
 import { PRESENT, standsFor, valueRows } from './shown.ts';
+import { isSave } from './actors.ts';
 
 const SAVE_CAUSES = new Set(['edited-in-rancher', 'conflict', 'stale-save', 'emptied', 'edit']);
 const ASSERTS_SAVE = /\bedit|\bsave|\b(in|to|through) Rancher\b/i;
@@ -36,9 +37,8 @@ function wrongValues(finding, { aws, reading }: Moment) {
 
 function wasSaved(name, until, { rancher, saves }) {
   const changes = (before, after) => valueIn(flatSpec(before), name) !== valueIn(flatSpec(after), name);
-  const bySave = ({ writer }) => !['service', 'refresher', 'rancher'].includes(writer);
   return (
-    rancher.writes.some((write) => write.at <= until && bySave(write) && changes(write.before, write.after)) ||
+    rancher.writes.some((write) => write.at <= until && isSave(write) && changes(write.before, write.after)) ||
     saves.some(({ at, opened, config }) => at <= until && changes(opened, config))
   );
 }

@@ -2,7 +2,7 @@
 import { iamGuard } from '../../lib/guard/iam.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import { attach } from '../guard/iam-evaluator.ts';
-import { buildWorld } from './actors.ts';
+import { buildWorld, isSave } from './actors.ts';
 import { ClaimWatcher } from './false-claims.ts';
 import { flatAws } from './flat.ts';
 import { EVENT_FAULTS, Harness } from './harness.ts';
@@ -31,7 +31,6 @@ export const CONTENDERS = {
   targetPoller: { poller: 'target' },
   mirror: { policy: { source: 'both' } },
   refuse: { policy: { source: 'both' }, gated: true },
-  propose: { policy: { edits: 'propose' }, gated: true },
   gate: { policy: { source: 'both' }, gated: true, may: 'rolls' },
   iam: { policy: { source: 'aws' }, iam: true },
 };
@@ -53,8 +52,7 @@ export function chaos(seed) {
 /** The same behind the gate, with or without the right to write to EKS, and with calls that get no answer. */
 export function gateChaos(seed) {
   const { policy, faults } = chaos(seed);
-  const { pick } = dice(seed ^ 0x6a7e);
-  const may = pick(['rolls', 'rolls', 'settings', undefined]);
+  const may = dice(seed ^ 0x6a7e).pick(['rolls', 'rolls', 'settings', undefined]);
   // Under `auto`, a `source: rancher` field could take the cluster out of the gate.
   const method = JSON.stringify(policy).includes('rancher') ? 'gate' : 'auto';
   const own = { ...policy, dryRun: false, method };
@@ -112,7 +110,7 @@ export async function play(seed, contender) {
     Math.max(
       world.start + (faults.outage?.to ?? 0),
       ...eks.received.map(({ ends, refused }) => (refused ? 0 : ends)),
-      rancher.writes.findLast(({ writer }) => !['service', 'refresher', 'rancher'].includes(writer))?.at ?? 0,
+      rancher.writes.findLast(isSave)?.at ?? 0,
     );
   const settle = async () => {
     const quiet = AT_REST + (history.short ? 1 : 5) * MINUTE;

@@ -3,7 +3,7 @@ import { UsageError } from '../../errors.ts';
 import { namesOne, type Selection } from '../../operations/select.ts';
 import { toWaitFor, type Sight, type WaitRequest, type Watched } from '../../operations/wait.ts';
 import { syncErrorText } from '../../report/sync-error.ts';
-import { command, plain } from '../../text.ts';
+import { command, firstLines, plain } from '../../text.ts';
 import { CALM_LOOKS } from '../constants.ts';
 import { print, printJson, warn } from '../output.ts';
 import { openAnyTarget } from '../target/any.ts';
@@ -20,9 +20,7 @@ interface WaitOptions extends TargetOptions {
 }
 
 function listed(reasons: string[]): string {
-  const more = reasons.length - MAX_REASONS;
-  const lines = [...reasons.slice(0, MAX_REASONS), ...(more > 0 ? [`and ${more} more`] : [])];
-  return lines.join('\n').replace(/^/gm, '  ');
+  return firstLines(reasons, MAX_REASONS).join('\n').replace(/^/gm, '  ');
 }
 
 function about({ name }: Watched, text: string, selection: Selection): string {

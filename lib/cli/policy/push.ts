@@ -3,7 +3,7 @@ import { describeChanges } from '../../policy/diff.ts';
 import { unmatchedRules } from '../../policy/resolve.ts';
 import { checkFitsParameter } from '../../policy/ssm-size.ts';
 import type { Mistake, Policy } from '../../policy/types.ts';
-import { deploymentPorts } from '../../service/deployment.ts';
+import { deploymentPorts, starterIfNew } from '../../service/deployment.ts';
 import type { Settings } from '../../settings.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { parsePolicy, policyInForce } from '../../sync/round.ts';
@@ -29,9 +29,14 @@ function idleRules(policy: Policy, records: ClusterRecord[]): Mistake[] {
   return seen.length > 0 ? unmatchedRules(policy, seen) : [];
 }
 
-async function preview(policy: Policy, settings: Settings): Promise<{ changes: string[]; idle: Mistake[] }> {
-  const { store, readPolicy } = deploymentPorts(settings);
-  const [stored, fleet, records] = await Promise.all([readPolicy(), store.fleet(), store.clusters()]);
+async function preview(
+  policy: Policy,
+  text: string | undefined,
+  settings: Settings,
+): Promise<{ changes: string[]; idle: Mistake[] }> {
+  const { store } = deploymentPorts(settings);
+  const [fleet, records] = await Promise.all([store.fleet(), store.clusters()]);
+  const stored = text ?? starterIfNew(fleet);
   const before = policyInForce(stored, fleet);
   // With no valid policy nothing is written, as in a dry run.
   const changes = describeChanges({ ...before.policy, dryRun: before.policy.dryRun || !!before.withheld }, policy);
@@ -66,7 +71,7 @@ export async function push(path: string, options: PushOptions): Promise<void> {
   const tier = options.tier ? 'Advanced' : storedTier;
   checkFitsParameter(text, tier);
 
-  const { changes, idle } = await preview(policy, settings);
+  const { changes, idle } = await preview(policy, stored.text, settings);
   if (tier !== storedTier) changes.push('The parameter moves to the Advanced tier, which is charged for and final.');
   const warnings = [...own, ...idle];
   const differs = text !== stored.text || tier !== storedTier;

@@ -2,7 +2,7 @@
 import { FIELDS, topLevelOf } from '../../model/fields.ts';
 import { CLUES, type Clue, type SpecRead } from '../../model/timeline.ts';
 import type { EksConfig, GroupConfig } from '../../model/types.ts';
-import { rawValue, read, same, sideOf } from '../../model/values.ts';
+import { isEmptyHolder, rawValue, read, same, sideOf } from '../../model/values.ts';
 import type { FieldComparison } from '../compare/compare.ts';
 import { hasOperatorRested, isTerraformManaged, type Context } from '../compare/context.ts';
 
@@ -15,13 +15,16 @@ export const PROVIDER_GROUP_DEFAULTS: Record<string, unknown> = {
   'nodeGroups.instanceType': 't3.medium',
 };
 
+export function hasDefaultSizes({ minSize, maxSize, desiredSize }: GroupConfig): boolean {
+  return [minSize, maxSize, desiredSize].every((size) => size === 2);
+}
+
 function groupIn(config: EksConfig | undefined, { nodeGroup }: FieldComparison): GroupConfig | undefined {
   return config?.nodeGroups?.find((group) => group.nodegroupName === nodeGroup);
 }
 
 function isEmpty(compared: FieldComparison, { comparison }: Context): boolean {
-  const raw = rawValue(comparison.spec, compared);
-  return typeof raw === 'object' && !!raw && Object.keys(raw).length === 0;
+  return isEmptyHolder(rawValue(comparison.spec, compared));
 }
 
 function isProviderDefault(compared: FieldComparison, context: Context): boolean {
@@ -33,7 +36,7 @@ function isProviderDefault(compared: FieldComparison, context: Context): boolean
   // The refresher spells out an empty list of ranges once it has landed.
   if (field === 'publicAccessSources') return same(rancher, spec.open);
   const group = groupIn(spec.config, compared);
-  const reset = group?.minSize === 2 && group.maxSize === 2 && group.desiredSize === 2;
+  const reset = !!group && hasDefaultSizes(group);
   return isEmpty(compared, context) || (reset && rancher === PROVIDER_GROUP_DEFAULTS[field]);
 }
 
