@@ -72,7 +72,7 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  # Tells whoever saves an imported cluster, at once, if the save would be lost or would do harm.
+  # Tells whoever saves an EKS cluster, at once, if the save would be lost or would do harm.
   name: drift-sync-gate-saves
   annotations:
     drift-sync.cattle.io/revision: '2'
@@ -83,11 +83,12 @@ spec:
     resourceRules:
       - apiGroups: [management.cattle.io]
         apiVersions: [v3]
-        operations: [UPDATE]
+        operations: [UPDATE, DELETE]
         resources: [clusters]
   matchConditions:
     - name: not-rancher
-      expression: "!request.userInfo.username.startsWith('system:serviceaccount:cattle-system:')"
+      expression: >-
+        request.operation == 'DELETE' || !request.userInfo.username.startsWith('system:serviceaccount:cattle-system:')
     - name: not-drift-sync
       expression: request.?options.?fieldManager.orValue('') != 'drift-sync'
     - name: not-terminating
@@ -95,14 +96,18 @@ spec:
     - name: not-a-restore
       expression: >-
         !(request.userInfo.username in ["system:serviceaccount:cattle-resources-system:rancher-backup"])
-    - name: is-imported
-      expression: oldObject.?spec.?eksConfig.?imported.orValue(dyn(null)) == true
+    - name: is-eks
+      expression: type(oldObject.?spec.?eksConfig.orValue(dyn(null))) == map
   variables:
+    - name: sent
+      expression: "request.operation == 'DELETE' ? oldObject : object"
+    - name: isImported
+      expression: oldObject.spec.eksConfig.?imported.orValue(dyn(null)) == true
     - name: before
       expression: oldObject.spec.eksConfig
     - name: after
       expression: >-
-        type(object.?spec.?eksConfig.orValue(dyn(null))) == map ? object.spec.eksConfig : dyn({})
+        type(variables.sent.?spec.?eksConfig.orValue(dyn(null))) == map ? variables.sent.spec.eksConfig : dyn({})
     - name: applied
       expression: >-
         type(oldObject.?status.?appliedSpec.?eksConfig.orValue(dyn(null))) == map
@@ -118,17 +123,22 @@ spec:
     - name: stamp
       expression: variables.annotations[?'drift-sync.rancher.io/form'].orValue('')
     - name: sentStamp
-      expression: object.metadata.?annotations[?'drift-sync.rancher.io/form'].orValue('')
+      expression: variables.sent.metadata.?annotations[?'drift-sync.rancher.io/form'].orValue('')
+    # A mirrored cluster's stamps, the stored one and the save's: a digest of the settings, then GROUP=DESIRED_SIZE.
+    - name: settings
+      expression: >-
+        [oldObject, variables.sent].map(cluster,
+        string(cluster.metadata.?annotations[?'drift-sync.rancher.io/settings'].orValue('')).split(','))
     - name: enforced
       expression: >-
         ['kubernetesVersion', 'tags', 'loggingTypes', 'publicAccess', 'privateAccess', 'publicAccessSources',
         'ebsCSIDriver', 'nodeGroups']
     - name: optedOut
       expression: variables.annotations[?'drift-sync.cattle.io/method'].orValue('') == 'mirror'
-    # The save would reach the operator: the cluster has opted out, or has yet to enter the gate.
+    # The save would reach the operator: Rancher created the cluster, or it has opted out, or has yet to enter the gate.
     - name: isMirrored
       expression: >-
-        variables.optedOut || variables.stamp in ['', '0'] &&
+        !variables.isImported || variables.optedOut || variables.stamp in ['', '0'] &&
         variables.enforced.exists(key, variables.applied[?key].orValue(dyn(null)) != null)
     # Of the stored config and the new one: whether it has the shape that the rancher2 Terraform provider sends.
     - name: byProvider
@@ -140,7 +150,7 @@ spec:
     - name: isTool
       expression: request.?options.?fieldManager.orValue('') != ''
     - name: isProvider
-      expression: variables.byProvider[1] && !variables.isTool
+      expression: variables.isImported && variables.byProvider[1] && !variables.isTool
 
     # `edits` names what `save` changes in `base`. Behind the gate the provider's own settings are never applied, so
     # there it is the waiting save that is examined.
@@ -222,6 +232,15 @@ spec:
         variables.stamp == variables.sentStamp && variables.enforced.all(key,
         variables.before[?key].orValue(dyn(null)) == variables.after[?key].orValue(dyn(null)))
 
+    # An autoscaler's step alone does not outdate a form, unless the size that the form showed would now remove nodes.
+    - name: shrunk
+      expression: >-
+        variables.sharedGroups.filter(pair, type(pair[0].?desiredSize.orValue(dyn(null))) == int &&
+        string(pair[0].nodegroupName) + '=' + string(pair[0].desiredSize) in variables.settings[1] &&
+        (type(pair[1].?desiredSize.orValue(dyn(null))) == int ? pair[1].desiredSize > pair[0].desiredSize :
+        variables.settings[0].exists(size, size.startsWith(string(pair[0].nodegroupName) + '=') &&
+        int(size.split('=')[1]) > pair[0].desiredSize)))
+
     # What a write by the provider would do to a mirrored import, though its HCL does not ask for it.
     - name: emptied
       expression: >-
@@ -248,7 +267,8 @@ spec:
         variables.names[2].exists(name, !(name in variables.names[0]))
   validations:
     - expression: >-
-        !(request.?dryRun.orValue(false) && request.?options.?fieldManager.orValue('') == 'drift-sync-probe')
+        !(variables.isImported && request.?dryRun.orValue(false) &&
+        request.?options.?fieldManager.orValue('') == 'drift-sync-probe')
       message: This dry run is a probe by drift-sync, and revision 2 of the manifest is in force.
 
     # One save at a time, as a second would overwrite the first. The provider is held back only by a save with an edit
@@ -271,9 +291,31 @@ spec:
         string(variables.refusal) + ' If you changed no EKS setting, reload the page.'
       message: Not saved, as Rancher may not change this EKS setting. If you changed none, reload the page.
 
-    # A form or a plan from behind the gate holds values that the operator would now enforce.
-    - expression: "!(variables.optedOut && variables.stamp == '' && variables.sentStamp != '')"
-      message: Not saved, as this cluster has left the gate since you read it. Reload the page, or plan again.
+    # No stale save. A tool that sends no stamp has read nothing that could be stale.
+    - expression: >-
+        !variables.isMirrored || variables.after == variables.before || variables.settings[0][0] == '' ||
+        variables.settings[0][0] == variables.settings[1][0] || variables.isTool && variables.settings[1][0] == ''
+      message: Not saved, as this cluster has changed since you read it. Reload the page, or plan again.
+    - expression: '!variables.isMirrored || size(variables.shrunk) == 0'
+      messageExpression: >-
+        'Not saved, as node group ' + string(variables.shrunk[0][0].nodegroupName) +
+        ' has grown since you read it, and would lose nodes. Reload the page, or plan again.'
+    # The form sends an empty list of groups if Rancher had no view of AWS when it was opened.
+    - expression: >-
+        !(variables.isMirrored && variables.after.?nodeGroups.orValue(dyn(null)) == [] &&
+        variables.before.?nodeGroups.orValue(dyn(null)) == null &&
+        (size(variables.upstream) == 0 || variables.settings[1][0] == '' && size(variables.groups[2]) > 0))
+      message: >-
+        Not saved, as an empty list of node groups would delete them all in AWS. Reload the page once Rancher shows the
+        groups, or use Edit YAML.
+
+    # With no list of groups, the operator could not delete a cluster that it created.
+    - expression: >-
+        request.operation != 'DELETE' || variables.isImported || size(variables.groups[1]) > 0 ||
+        !variables.annotations[?'drift-sync.cattle.io/suspended'].orValue('').contains('"nodeGroups"')
+      message: >-
+        Not deleted, as drift-sync has suspended this cluster's node groups while AWS updates one. Wait for the update to
+        end, or save the cluster's form once.
 
     - expression: >-
         !(variables.isMirrored && variables.isProvider) || variables.after == variables.before ||

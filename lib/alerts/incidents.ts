@@ -1,13 +1,14 @@
 /** What needs a person in one cluster, from the pass that finds it to the one that finds it over. Pure. */
-import { fieldId, type FieldRef } from '../model/fields.ts';
+import { fieldId, FIELDS, type FieldRef } from '../model/fields.ts';
 import { harmOf, isAtLeast, SEVERITIES, worstOf, type Severity } from '../model/harm.ts';
-import { read, same, sideOf } from '../model/values.ts';
+import { read, same, sideOf, splitTemplate, type Value } from '../model/values.ts';
 import { isMoving } from '../plan/compare/compare.ts';
 import { harmOfFinding, severityOf, type Finding } from '../plan/notify/findings.ts';
 import { withFate } from '../plan/notify/happenings.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { IncidentNews } from './alert.ts';
 import { headline, labelOf } from './words.ts';
+import { onlyIn } from '../model/harm-words.ts';
 
 /** A record keeps this many of the things that have happened. Beyond that the least harmful are left to the history. */
 const MAX_EVENTS = 60;
@@ -65,6 +66,15 @@ export function worstFirst<One extends Finding>(findings: One[]): One[] {
   return findings.toSorted((a, b) => rank(b) - rank(a));
 }
 
+/** Whether AWS's new value settles a loss, though it is not the lost one: someone has fixed it forward. */
+function makesGood({ field }: FieldRef, { aws: lost, rancher: left }: Finding, present: Value): boolean {
+  const { kind } = FIELDS[field];
+  if (kind === 'template') return (splitTemplate(present).version ?? 0) > (splitTemplate(lost).version ?? 0);
+  if (kind !== 'set') return present !== null;
+  const [added, removed] = [onlyIn(lost ?? [], left), onlyIn(left, lost ?? [])];
+  return onlyIn(added, present).length === 0 && onlyIn(removed, present).length === removed.length;
+}
+
 /** The event as it stands now, or why it is over. */
 function reviewed(
   event: PastFinding,
@@ -91,9 +101,7 @@ function reviewed(
     if (event.cause === 'edited-in-rancher') return { ...event, present: { aws, rancher } };
     if (same(aws, missing) && event.revertsEditAt) return "The edit's value is back in AWS.";
     if (same(aws, missing)) return lost ? 'The lost value is back in AWS.' : 'The update has succeeded since.';
-    // An autoscaler seldom returns to one size, and only a loss has to be made good.
-    if (!same(aws, left) && (!lost || ref.field === 'nodeGroups.desiredSize'))
-      return 'It has been changed in AWS again since.';
+    if (!same(aws, left) && (!lost || makesGood(ref, event, aws))) return 'It has been changed in AWS again since.';
   }
   const present = { aws, rancher, updating };
   const replaced = lost && !same(aws, missing) && !same(aws, left);

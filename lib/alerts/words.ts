@@ -42,6 +42,7 @@ export function headline(first: Finding): string {
   if (first.gated || first.cause === 'gate') return gateHeadline(first, label);
   if (first.outcome === 'lost') return `Rancher undid a change to ${label}`;
   if (first.cause === 'newly-managed') return `Rancher now manages ${label}`;
+  if (first.cause === 'owned-by-git') return `a GitOps tool also writes ${label}`;
   if (first.revertsEditAt) return `an edit of ${label} in Rancher was reverted in AWS`;
   if (isLandedEdit(first)) return landedHeadline(first, label);
   if (first.outcome === 'protected') return `kept AWS's ${label}`;
@@ -101,7 +102,11 @@ function threatLead({ outcome, action, withheld, cause, moved, gated }: Told): s
 
 /** Whether the finding is about a whole field, and so has no two values. */
 export function isWholeField({ cause, aws, rancher }: Told): boolean {
-  return aws === null && rancher === null && ['released', 'newly-managed', 'loop', 'gate'].includes(cause);
+  return (
+    aws === null &&
+    rancher === null &&
+    ['released', 'newly-managed', 'owned-by-git', 'suspended', 'loop', 'gate'].includes(cause)
+  );
 }
 
 /** The values at issue that are not, or are no longer, the present ones. */

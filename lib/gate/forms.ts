@@ -6,11 +6,12 @@ import { fieldId, type FieldRef } from '../model/fields.ts';
 import type { EarlierValue, Forms } from '../model/gate.ts';
 import type { EksConfig, RancherCluster } from '../model/types.ts';
 import { digest, read, same, sideOf, type Value } from '../model/values.ts';
-import { asSent, hasOwner, partsOf } from './parts.ts';
+import { asSent, hasOwner } from './parts.ts';
+import { partsOf } from '../model/parts.ts';
+import { TIMES } from '../model/memory.ts';
 
-const REFRESH_EVERY = 300_000;
 /** A refresh that is later than this may not be the next one. */
-const REFRESH_SLACK = REFRESH_EVERY / 2;
+const REFRESH_SLACK = TIMES.refresh / 2;
 /** A form that has been open for longer, or across more changes, has an unknown stamp. */
 const FORM_SECONDS = 24 * 3600;
 const MAX_EARLIER = 300;
@@ -40,7 +41,7 @@ function valuesOnlyIn(config: EksConfig, other: EksConfig): Omit<EarlierValue, '
 
 export function withView(known: Forms | undefined, { upstream, refreshedAt }: RancherCluster, now: number): Forms {
   const view = asSent(upstream);
-  const clock = { refreshedAt, nextRefreshBy: (refreshedAt ?? now) + REFRESH_EVERY + REFRESH_SLACK };
+  const clock = { refreshedAt, nextRefreshBy: (refreshedAt ?? now) + TIMES.refresh + REFRESH_SLACK };
   if (!known) return { stamp: secondsOf(now), view, earlier: [], completeFrom: secondsOf(now), ...clock };
   const refreshed = refreshedAt !== undefined && refreshedAt !== known.refreshedAt;
   // A restore takes the time back.

@@ -4,8 +4,8 @@ import { METHOD_ANNOTATION, rested, STAMP_ANNOTATION, type Edit, type GateAnnota
 import type { EksConfig } from '../model/types.ts';
 import { withoutUserData } from '../model/values.ts';
 import type { Finding } from '../plan/notify/findings.ts';
-import { guarded, type Plan } from '../plan/plan.ts';
-import { specPatch } from '../plan/write/patch.ts';
+import type { Plan } from '../plan/plan.ts';
+import { guarded, specPatch } from '../plan/write/patch.ts';
 import { refusalAnnotations, subjectOf } from './choice.ts';
 import { contextOf, type Ending, type GateContext, type Gated, type GateInput, type Standing } from './context.ts';
 import { handedBack, keysToHandBack } from './hand-back.ts';
@@ -65,11 +65,8 @@ function stepOut(context: GateContext, { closed }: Standing): Step {
 
 function withStep(mirrored: Plan, { config, annotations }: Step, { cluster, now }: GateContext): Plan {
   const marks = annotations ? annotationOperations(cluster, annotations) : [];
-  if (!config) {
-    const patch = mirrored.patch.length > 0 ? [...mirrored.patch, ...marks] : guarded(marks, cluster);
-    return marks.length > 0 ? { ...mirrored, patch } : mirrored;
-  }
-  const patch = guarded([...specPatch(cluster.config, config), ...marks], cluster);
+  if (!config) return { ...mirrored, patch: guarded(marks, cluster, mirrored.patch) };
+  const patch = guarded([...specPatch(cluster, config), ...marks], cluster);
   // The next look must not take the values that we hand back for someone's save.
   const own = enforcesAnything(config) && { at: now, wokeAt: now, rancher: withoutUserData(config) };
   return { ...mirrored, patch, config, memory: { ...mirrored.memory, ...own } };

@@ -1,8 +1,8 @@
 /** Configs as Rancher's form sends them back, so that what the round trip alone changes is no edit. */
-import { CLUSTER_FIELDS, fieldRef, FIELDS, GROUP_FIELDS, fieldId, type Field, type FieldRef } from '../model/fields.ts';
+import { type FieldRef } from '../model/fields.ts';
 import { IDENTITY_KEYS } from '../model/gate.ts';
 import type { EksConfig } from '../model/types.ts';
-import { rawValue, same, withoutUserData, type Side, type Value } from '../model/values.ts';
+import { same, withoutUserData, type Side, type Value } from '../model/values.ts';
 
 function trimmed(_key: string, value: unknown): unknown {
   return typeof value === 'string' ? value.trim() : value;
@@ -26,25 +26,4 @@ export function existenceOf({ nodeGroup }: FieldRef): FieldRef {
 /** False for a field inside a group that this side lacks. */
 export function hasOwner(side: Side, { field, nodeGroup }: FieldRef): boolean {
   return nodeGroup === undefined || field === 'nodeGroups.exists' || !!side.groups?.has(nodeGroup);
-}
-
-export function distinctParts(refs: FieldRef[]): FieldRef[] {
-  return [...new Map(refs.map((ref) => [fieldId(ref), fieldRef(ref)])).values()];
-}
-
-/** Every part that one of the sides has. */
-export function partsOf(...sides: Side[]): FieldRef[] {
-  const withKeys = (field: Field, nodeGroup?: string): FieldRef[] =>
-    FIELDS[field].kind === 'map'
-      ? sides.flatMap((side) =>
-          Object.keys(rawValue(side, { field, nodeGroup }) ?? {}).map((key) => ({ field, nodeGroup, key })),
-        )
-      : [{ field, nodeGroup }];
-  const names = new Set(sides.flatMap(({ groups }) => [...(groups?.keys() ?? [])]));
-  return distinctParts([
-    ...CLUSTER_FIELDS.flatMap((field) => withKeys(field)),
-    ...[...names].flatMap((name) =>
-      ['nodeGroups.exists' as const, ...GROUP_FIELDS].flatMap((one) => withKeys(one, name)),
-    ),
-  ]);
 }

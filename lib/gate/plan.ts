@@ -1,12 +1,12 @@
 /** The plan for a cluster that the gate concerns. Pure: time and state come in as data. */
 import { isBusy } from '../model/aws-view.ts';
 import { fieldId } from '../model/fields.ts';
-import { hasSettings, rested, STAMP_ANNOTATION, type Edit } from '../model/gate.ts';
+import { hasSettings, rested, SETTINGS_ANNOTATION, STAMP_ANNOTATION, type Edit } from '../model/gate.ts';
 import { REFRESH_ANNOTATION } from '../model/types.ts';
 import { digest } from '../model/values.ts';
 import type { Finding } from '../plan/notify/findings.ts';
-import { guarded, plan, type Plan } from '../plan/plan.ts';
-import { specPatch } from '../plan/write/patch.ts';
+import { plan, type Plan } from '../plan/plan.ts';
+import { annotationPatch, guarded, specPatch } from '../plan/write/patch.ts';
 import { count } from '../text.ts';
 import { isUpdate } from './calls.ts';
 import { methodFor, refusalAnnotations, subjectOf } from './choice.ts';
@@ -17,7 +17,7 @@ import { carriedItems, clusterItem, editItem, endingItem, journalOf, withoutOwnC
 import { withLanded } from './landed.ts';
 import { planOutside } from './outside.ts';
 import { alike, asSent } from './parts.ts';
-import { annotationOperations, removal } from './patch.ts';
+import { annotationOperations } from './patch.ts';
 import { progressOf, type Progress } from './progress.ts';
 import { dueOf, recentPutBacks } from './put-backs.ts';
 import { latestOfEach } from './replaced.ts';
@@ -80,7 +80,7 @@ function planBehind(input: GateInput, standing: Standing): Gated {
   const config = rested(cluster.config);
   const mentioned = [...parts, ...(gate?.edits ?? []), ...orders];
   const ownCalls = gate?.edits.filter(({ sent }) => sent);
-  const resting = { ...cluster, config, applied: config };
+  const resting = { ...cluster, config, applied: config, suspended: undefined };
   const usual = plan({ ...input, cluster: resting, orders: undefined, mentioned, ownCalls });
   const context = contextOf(input, usual, standing);
   const { withheld } = context;
@@ -118,9 +118,10 @@ function planBehind(input: GateInput, standing: Standing): Gated {
     ...refusalAnnotations(policy, subjectOf(cluster, aws), context.holdAll ? undefined : input.may),
   };
   const operations = [
-    ...specPatch(cluster.config, config),
+    ...specPatch(cluster, config),
     ...annotationOperations(cluster, annotations),
-    ...(asksRefresh ? [removal(REFRESH_ANNOTATION)] : []),
+    ...annotationPatch(SETTINGS_ANNOTATION, cluster.annotations?.[SETTINGS_ANNOTATION], undefined),
+    ...(asksRefresh ? annotationPatch(REFRESH_ANNOTATION, String(cluster.refreshedAt), undefined) : []),
   ];
   const acts = !withheld && !usual.suspect && refusals.length === 0;
   const sentBack = edits.filter(({ origin, sent }) => origin === 'put-back' && sent?.at === now);

@@ -8,7 +8,7 @@ import type { Cleared } from '../model/gate.ts';
 import type { EksConfig, GroupConfig } from '../model/types.ts';
 import { digest, minorOf, rawValue, read, sideOf, type Side, type Value } from '../model/values.ts';
 import { hasDefaultSizes, PROVIDER_GROUP_DEFAULTS } from '../plan/attribute/clues.ts';
-import { partsOf } from './parts.ts';
+import { partsOf } from '../model/parts.ts';
 
 /** For each key. It is enough for a hundred node groups. */
 const MAX_CLEARED = 1500;

@@ -5,7 +5,8 @@ import type { EksConfig, GroupConfig } from '../model/types.ts';
 import { isEmptyHolder, rawValue, read, same, sideOf, type Side, type Value } from '../model/values.ts';
 import { quirkOf, withUntrimmedKeys, type Quirk } from './form-quirks.ts';
 import { knownStamp, shownWith } from './forms.ts';
-import { distinctParts, existenceOf, hasOwner, partsOf } from './parts.ts';
+import { existenceOf, hasOwner } from './parts.ts';
+import { distinctParts, partsOf } from '../model/parts.ts';
 import { declaredIn } from './provider.ts';
 import { editsOfFixedSettings } from './fixed-settings.ts';
 

@@ -1,6 +1,6 @@
 /** How a cluster stands to the gate, and what is missing for it. */
 import { isBusy } from '../model/aws-view.ts';
-import { enforcesAnything } from '../model/fields.ts';
+import { enforcesAnything, type FieldRef } from '../model/fields.ts';
 import type { FenceFault } from '../model/gate.ts';
 import { TIMES, type FieldMemory } from '../model/memory.ts';
 import { same, sameData } from '../model/values.ts';
@@ -9,6 +9,7 @@ import { modelsFor } from '../plan/operator/model.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { Method } from '../policy/types.ts';
 import type { GateContext, GateInput, Standing } from './context.ts';
+import type { EksConfig } from '../model/types.ts';
 
 export const TO_GATE =
   "The gate is not installed, so imported clusters are only mirrored. To gate them, apply manifests/gate.yaml to Rancher's management cluster.";
@@ -46,8 +47,6 @@ export function standingOf(
   return { state: missing ? 'not-gated' : closed ? 'gated' : 'enrolling', closed, missing, shared: !!forAll };
 }
 
-const AUTOSCALED = 'desiredSize';
-
 /** A late event may still come for something that happened to the field. */
 export function isRecent(field: FieldMemory | undefined, now: number): boolean {
   return now - (field?.timeline?.observations.at(-1)?.seenAt ?? 0) <= TIMES.eventWait;
@@ -58,23 +57,29 @@ export function agrees({ comparisons }: Pick<Plan, 'comparisons'>): boolean {
   return comparisons.every(({ enforced, rancher, aws }) => !enforced || rancher === undefined || same(rancher, aws));
 }
 
+function withoutSizes(config: EksConfig): EksConfig {
+  return { ...config, nodeGroups: config.nodeGroups?.map((group) => ({ ...group, desiredSize: null })) };
+}
+
+function isDesiredSize({ field }: FieldRef): boolean {
+  return field === 'nodeGroups.desiredSize';
+}
+
 /**
  * AWS and the operator rest, nothing is yet to land or to be decided, and no late event is still to be told. An
  * autoscaler may never rest, so its steps do not count.
  */
-export function isCalm({ comparisons, memory, patch, postponed, suspect }: Plan, input: GateInput): boolean {
+export function isCalm({ comparisons, memory, config, postponed, suspect }: Plan, input: GateInput): boolean {
   const { cluster, aws, now, orders } = input;
   const applied = !!cluster.syncError || sameData(cluster.config, cluster.applied);
   return (
     !isBusy(aws) &&
     cluster.updated.status === 'True' &&
     applied &&
-    patch.every(({ path }) => path.endsWith(AUTOSCALED) || path === '/metadata/resourceVersion') &&
-    !(postponed || suspect || orders?.length) &&
-    agrees({ comparisons: comparisons.filter(({ id }) => !id.endsWith(AUTOSCALED)) }) &&
-    Object.entries(memory.fields).every(
-      ([id, field]) => !field.open && (id.endsWith(AUTOSCALED) || !isRecent(field, now)),
-    )
+    sameData(withoutSizes(config), withoutSizes(cluster.config)) &&
+    !(postponed || suspect || orders?.length || cluster.suspended) &&
+    agrees({ comparisons: comparisons.filter((one) => !isDesiredSize(one)) }) &&
+    Object.values(memory.fields).every((field) => !field.open && (isDesiredSize(field.ref) || !isRecent(field, now)))
   );
 }
 

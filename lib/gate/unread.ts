@@ -15,8 +15,8 @@ import type { EksConfig, PatchOperation, RancherCluster } from '../model/types.t
 import { sameData } from '../model/values.ts';
 import { DRY_RUN } from '../plan/compare/context.ts';
 import type { Finding } from '../plan/notify/findings.ts';
-import { guarded } from '../plan/plan.ts';
-import { specPatch } from '../plan/write/patch.ts';
+import {} from '../plan/plan.ts';
+import { guarded, specPatch } from '../plan/write/patch.ts';
 import { isDryRun, rulingsFor } from '../policy/resolve.ts';
 import type { ClusterFacts, Policy } from '../policy/types.ts';
 import { methodFor, refusalAnnotations, subjectInRancher } from './choice.ts';
@@ -96,7 +96,7 @@ export function planUnread(input: UnreadInput): UnreadPlan {
     ? { [METHOD_ANNOTATION]: 'mirror' }
     : { [STAMP_ANNOTATION]: stamp, ...refusalAnnotations(policy, subject, undefined) };
   const operations = [
-    ...specPatch(cluster.config, rested(cluster.config)),
+    ...specPatch(cluster, rested(cluster.config)),
     ...(provisioned ? annotationOperations(cluster, annotations) : []),
   ];
   return {

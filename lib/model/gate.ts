@@ -10,6 +10,8 @@ export const FENCE_NAME = 'drift-sync-gate';
 export const SAVES_NAME = 'drift-sync-gate-saves';
 /** A form sends back the value that it was opened with, as a PUT to `/v3` replaces a key without `cattle.io/`. */
 export const STAMP_ANNOTATION = 'drift-sync.rancher.io/form';
+/** The same for a mirrored cluster. */
+export const SETTINGS_ANNOTATION = 'drift-sync.rancher.io/settings';
 
 /** `mirror` on an EKSClusterConfig lifts the fence. On its Cluster, it tells the rules for saves of that. */
 export const METHOD_ANNOTATION = 'drift-sync.cattle.io/method';

@@ -72,6 +72,11 @@ export function isRancher(manager: string): boolean {
   return /^(rancher|Go-http-client|unknown)$/.test(manager);
 }
 
+/** The names under which Argo CD, Fleet and Flux apply what is in Git. */
+export function isGitOps(manager: string): boolean {
+  return /^(argocd|fleet|(kustomize|helm)-controller$)/.test(manager);
+}
+
 /** The program that last wrote this key of `spec.eksConfig`, if that was after `since` and it is not Rancher's server. */
 export function lastWriter(entries: ManagedFieldsEntry[], topLevelField: string, since: number): string | undefined {
   const recent = entries.filter(({ time = '' }) => Date.parse(time) >= since - 1000);

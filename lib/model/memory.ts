@@ -13,14 +13,20 @@ export const TIMES = {
   readLag: 10_000,
   /** How long we trust a finished update over a description that lacks it. */
   descriptionLag: 2 * MINUTE,
+  /** How often Rancher's refresher runs, unless its setting `eks-refresh` was changed. */
+  refresh: 5 * MINUTE,
   /** In less time than this, Rancher's refresher cannot have run twice. */
   readGap: 4 * MINUTE,
-  /** How long after our write an operator pass that began before it may still act. */
+  /** How long Rancher can take to hand a write to its operator, and the operator's running pass to end. */
+  handOver: 12_000,
+  /** How long after our write the operator may still be awake from it. */
   operatorPass: 45_000,
   /** The parked operator's polling interval, and a little more. Its last poll comes even after it has gone to rest. */
   operatorPoll: 32_000,
   /** How soon after one update the next step of the same apply is likely to begin. */
   nextStep: 25_000,
+  /** How soon after one step of an autoscaler the next is likely. */
+  nextScaling: 40_000,
   /** An update that began this long before the record last changed is no news. */
   oldUpdate: MINUTE,
   /** How long the alert of a loss waits for the event that says who did it, or what was lost. */

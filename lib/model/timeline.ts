@@ -40,6 +40,7 @@ export interface AwsRead {
  * - `was-null`: the whole top-level field was null.
  * - `empty`: it is an empty list or map. `provider-default`: it is what the Terraform provider sends for "not set".
  * - `by-provider`: the write has the Terraform provider's shape.
+ * - `fresh-form`: if a form wrote it, that form showed the spec of our last look.
  * - `surge`: the group has rolled, and its maximum and desired size have both risen.
  * - `new-group`: Rancher is creating the group.
  * - `read-gap`: we have not looked for a while, so the refresher may have run more than once.
@@ -51,6 +52,7 @@ export const CLUES = [
   'empty',
   'provider-default',
   'by-provider',
+  'fresh-form',
   'surge',
   'new-group',
   'read-gap',
@@ -79,6 +81,8 @@ export interface OwnWrite {
   value?: Value;
   /** The value is for Rancher to apply to AWS. */
   putBack?: boolean;
+  /** The operator was asleep or parked, so no pass of it can still apply the former value. */
+  unraced?: boolean;
   /** For a blank that we will fill in again: the value that it stands in for. */
   held?: Value;
 }
@@ -136,7 +140,7 @@ export interface Checkpoint {
   /** Oldest first. */
   recent: RecentValue[];
   /** The spec's value before this one. An operator pass that had begun may still apply it. */
-  former?: { value?: Value; until: number; edit?: Edit };
+  former?: { value?: Value; until: number; edit?: Edit; unraced?: boolean };
 }
 
 export interface Timeline {

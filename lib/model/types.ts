@@ -78,7 +78,10 @@ export interface RancherCluster {
   provisioned: boolean;
   deleting: boolean;
   ready: boolean;
+  /** `spec.eksConfig`, with any suspended settings in their place. */
   config: EksConfig;
+  /** Those settings' keys, the annotation that holds them, and the spec as it is stored. */
+  suspended?: { keys: string[]; text: string; stored: EksConfig };
   applied: EksConfig | undefined;
   upstream: EksConfig | undefined;
   /** Condition `Updated`: Unknown while the operator works or is parked, False when it fails. */
@@ -89,7 +92,7 @@ export interface RancherCluster {
   refreshedAt: number | undefined;
   /** The gate's stamp, which a form sends back. */
   stamp: string | undefined;
-  /** Those of the gate, or undefined if the object has none at all. */
+  /** Those that manifests/gate.yaml compares, or undefined if the object has none at all. */
   annotations: Tags | undefined;
   managedTemplateId: string | undefined;
   managedTemplateVersions: Tags;

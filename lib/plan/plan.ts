@@ -2,7 +2,6 @@
 import { accountOf } from '../model/arn.ts';
 import { groupForSpec, isBusy, NOT_RUNNING } from '../model/aws-view.ts';
 import { fieldId } from '../model/fields.ts';
-import { repairOperations } from '../model/managed-fields.ts';
 import { TIMES, type AwsEvent, type Memory } from '../model/memory.ts';
 import {
   type AwsState,
@@ -15,7 +14,7 @@ import {
 import { same, type Side } from '../model/values.ts';
 import { isDryRun, rulingsFor } from '../policy/resolve.ts';
 import type { ClusterFacts } from '../policy/types.ts';
-import { attribute, isQuiet, wasCreatedByRancher } from './attribute/attribute.ts';
+import { attribute, guessesLoss, isQuiet, wasCreatedByRancher } from './attribute/attribute.ts';
 import { gatherCalls, type Calls } from './attribute/calls.ts';
 import { compare, isMoving, type FieldComparison } from './compare/compare.ts';
 import { DRY_RUN, type Context, type PlanInput } from './compare/context.ts';
@@ -33,8 +32,9 @@ import { notify } from './notify/notify.ts';
 import { modelsFor, statusOf } from './operator/model.ts';
 import { predict } from './operator/predict.ts';
 import { remember } from './remember.ts';
-import { specPatch } from './write/patch.ts';
+import { guarded, specPatch } from './write/patch.ts';
 import { safeSpec } from './write/safety.ts';
+import { suspendedKeys } from './write/suspend.ts';
 
 const MAX_REMOVED = 20;
 
@@ -50,6 +50,8 @@ export interface Plan {
   readOnly?: string;
   /** The spec with the patch applied, whether or not it is withheld. */
   config: EksConfig;
+  /** The keys of it that are suspended once the pass is over. */
+  suspended: string[];
   /** A patch is due, but waits for the next looks. */
   postponed: boolean;
   /** Every compared part. */
@@ -59,6 +61,8 @@ export interface Plan {
   memory: Memory;
   /** The read contradicts something seen a moment ago. Nothing may be stored or sent; look again. */
   suspect: boolean;
+  /** A loss is only a guess, which `operatorRestsSince` may disprove. */
+  guessesLoss: boolean;
   /** Orders that cannot be carried out, and why. */
   refusals: string[];
 }
@@ -82,15 +86,6 @@ function refusalsOf(context: Context): string[] {
     const why = compared ? (busy ?? obstacle(compared, order.value, context)) : 'it no longer exists';
     return why ? [`${fieldId(order)}: ${why}`] : [];
   });
-}
-
-export function guarded(
-  operations: PatchOperation[],
-  { resourceVersion, managedFields }: RancherCluster,
-): PatchOperation[] {
-  if (operations.length === 0) return [];
-  const lock: PatchOperation = { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion };
-  return [...(resourceVersion ? [lock] : []), ...repairOperations(managedFields), ...operations];
 }
 
 function removedGroups({ memory, cluster }: PlanInput, view: Side): GroupConfig[] {
@@ -185,13 +180,20 @@ export function plan(input: PlanInput): Plan {
   const { config, unsafe, postponed = false } = safeSpec(decisions, find, context);
   const withheld = context.withheld ?? (unsafe && `no safe patch exists, as ${unsafe}`);
   const cases = [...byId.values()];
-  const draft = { cases, decisions, config, withheld, postponed };
+  const writes = config !== cluster.config && !withheld;
+  const suspended = writes ? suspendedKeys(config, context) : (cluster.suspended?.keys ?? []);
+  const draft = { cases, decisions, config, suspended, withheld, postponed };
   const { findings, journal, told, edits } = notify(draft, context);
 
-  const changes = withheld ? [] : specPatch(cluster.config, config);
+  const changes = writes ? specPatch(cluster, config, suspended) : [];
   const refusals = refusalsOf(context);
   const suspect = cases.some((of) => of.suspect);
-  const operator = { config: cluster.config, status: statusOf(cluster), aws, model: context.models[0] };
+  const operator = {
+    config: cluster.suspended?.stored ?? cluster.config,
+    status: statusOf(cluster),
+    aws,
+    model: context.models[0],
+  };
   return {
     findings,
     rancherWill: decisions.size > 0 || !memory ? predict(operator) : [],
@@ -199,11 +201,13 @@ export function plan(input: PlanInput): Plan {
     withheld: config === cluster.config ? undefined : withheld,
     readOnly: context.withheld,
     config,
+    suspended,
     postponed,
     comparisons: context.comparison.comparisons,
     journal,
     memory: remember(draft, { told, edits, newEvents: trail }, context),
     suspect,
+    guessesLoss: cases.some(guessesLoss),
     refusals,
   };
 }

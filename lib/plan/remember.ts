@@ -17,30 +17,37 @@ import type { Draft, Notified } from './notify/notify.ts';
 
 const MAX_EVENTS = 100;
 
+/** Nothing has woken the operator a moment ago, and it rests or waits for AWS. */
+function isOperatorIdle({ cluster, memory, awsBusy, now }: Context): boolean {
+  const unwritten = !!memory && sameData(withoutUserData(cluster.config), memory.rancher);
+  return unwritten && now - (memory.wokeAt ?? 0) > TIMES.handOver && (awsBusy || cluster.updated.status === 'True');
+}
+
 /** What the patch does to the field, as an observation. An order can adopt an edit, and a mirror end a blank, with no write. */
 function ownWrite(
   of: Case,
   decision: Decision | undefined,
   after: Side,
   { postponed }: Draft,
-  now: number,
+  context: Context,
 ): OwnWrite | undefined {
-  const { compared, ruling } = of;
+  const { compared } = of;
   const { action, cause, wanted, rancher = compared.rancher } = decision ?? {};
   const value = read(after, compared);
   const adopted = cause === 'ordered' && action === 'leave' && wanted;
   const unblanked = action === 'mirror' && of.held !== undefined && !postponed;
   if (same(value, compared.rancher) && !adopted && !unblanked) return undefined;
-  // The refresher refills a desired size; only `source: rancher` has to know what stood there.
-  const ours = cause !== 'version-skew' && (compared.field !== 'nodeGroups.desiredSize' || ruling.source === 'rancher');
-  const refills = action === 'blank' && ours && (compared.nodeGroup === undefined || !!after.groups);
+  const refills =
+    action === 'blank' && cause !== 'version-skew' && (compared.nodeGroup === undefined || !!after.groups);
   const held = refills ? (cause === 'changed-in-aws' ? rancher : compared.aws) : undefined;
-  return { kind: 'write', seenAt: now, value, held, putBack: action === 'put-back' || adopted || undefined };
+  const putBack = action === 'put-back' || adopted || undefined;
+  return { kind: 'write', seenAt: context.now, value, held, putBack, unraced: isOperatorIdle(context) || undefined };
 }
 
-function fieldMemory(of: Case, draft: Draft, after: Side, now: number): FieldMemory {
+function fieldMemory(of: Case, draft: Draft, after: Side, context: Context): FieldMemory {
+  const { now } = context;
   const decision = draft.decisions.get(of.compared.id);
-  const write = draft.withheld ? undefined : ownWrite(of, decision, after, draft, now);
+  const write = draft.withheld ? undefined : ownWrite(of, decision, after, draft, context);
   const carriedOut = write && decision?.action !== 'report' ? decision : undefined;
   const { timeline } = of;
   const counts = of.order || decision?.stoppedUntil ? { ref: of.memory.ref } : of.memory;
@@ -112,7 +119,7 @@ export function remember(draft: Draft, { told, edits, newEvents }: Outcome, cont
   const after = sideOf(config, comparison.spec.open);
   const cases = new Map(draft.cases.map((of) => [of.compared.id, of]));
   const fields = { ...memory?.fields };
-  for (const [id, of] of cases) fields[id] = fieldMemory(of, draft, after, now);
+  for (const [id, of] of cases) fields[id] = fieldMemory(of, draft, after, context);
   for (const [id, one] of Object.entries(fields)) {
     if (told.has(id) || !one.timeline) fields[id] = { ...one, told: told.get(id) };
     if (!memory?.fields[id] && !isWorthKeeping(fields[id] ?? one, cases.get(id), context)) delete fields[id];

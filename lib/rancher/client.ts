@@ -7,6 +7,7 @@ import { anyObject, caller, MANAGEMENT, named } from './call.ts';
 import { downstreamFault } from './faults.ts';
 import { installedFence, probeFence, setOptOut } from './fence.ts';
 import { FIELD_MANAGER } from '../model/managed-fields.ts';
+import { operatorRestsSince } from './operator-status.ts';
 
 const TIMEOUT = 8000;
 /** A Cluster holds its config three times over, so a page is a few megabytes. */
@@ -67,6 +68,8 @@ export function rancherClient(access: RancherAccess, { timeout = TIMEOUT } = {})
       if (answer.status === 403 || answer.status === 404) return undefined;
       return Date.parse(answer.read(extension ? extensionExpiry : expiry).expiresAt ?? '') || undefined;
     },
+
+    operatorRestsSince: (id) => operatorRestsSince(call, access.server, id),
 
     installedFence: () => installedFence(call, access.server),
 

@@ -1,8 +1,9 @@
 /** Reads a Cluster object. Its CRD has no schema, so the server has checked nothing. */
 import { z } from 'zod';
 import { MalformedError } from '../errors.ts';
-import { GATE_ANNOTATIONS, STAMP_ANNOTATION } from '../model/gate.ts';
+import { GATE_ANNOTATIONS, SETTINGS_ANNOTATION, STAMP_ANNOTATION } from '../model/gate.ts';
 import { REFRESH_ANNOTATION, type EksConfig, type RancherCluster, type Tags } from '../model/types.ts';
+import { SUSPENDED_ANNOTATION, withSuspended, type Suspension } from '../model/suspension.ts';
 
 const SYNC_ERROR = '[Syncing error';
 
@@ -44,6 +45,8 @@ const config = z.object({
   ebsCSIDriver: flag,
   nodeGroups: z.array(group).nullish(),
 });
+
+const suspension = z.object({ settings: config, view: config });
 
 const schema = z.object({
   metadata: z.object({
@@ -89,8 +92,27 @@ export function gateAnnotationsOf(raw: unknown): Tags | undefined {
   const { annotations } = (raw as Raw).metadata;
   if (!annotations) return undefined;
   return Object.fromEntries(
-    GATE_ANNOTATIONS.flatMap((key) => (typeof annotations[key] === 'string' ? [[key, annotations[key]]] : [])),
+    [...GATE_ANNOTATIONS, SETTINGS_ANNOTATION].flatMap((key) =>
+      typeof annotations[key] === 'string' ? [[key, annotations[key]]] : [],
+    ),
   );
+}
+
+function specOf({ metadata, spec }: Raw): Pick<RancherCluster, 'config' | 'suspended'> {
+  const stored = spec.eksConfig as EksConfig;
+  const text = metadata.annotations?.[SUSPENDED_ANNOTATION];
+  if (typeof text !== 'string') return { config: stored };
+  let values: Suspension;
+  try {
+    values = JSON.parse(text) as Suspension;
+    suspension.parse(values);
+  } catch {
+    // The parser's own message could quote user data.
+    throw new MalformedError(
+      `The Cluster ${metadata.name} is malformed: its annotation ${SUSPENDED_ANNOTATION} does not hold EKS settings. Remove it.`,
+    );
+  }
+  return { config: withSuspended(stored, values), suspended: { keys: Object.keys(values.settings), text, stored } };
 }
 
 export function parseCluster(raw: unknown): RancherCluster {
@@ -123,7 +145,7 @@ export function parseCluster(raw: unknown): RancherCluster {
     provisioned: provisioned ? provisioned.status === 'True' : !!(status?.apiEndpoint ?? eks?.upstreamSpec),
     deleting: !!metadata.deletionTimestamp,
     ready: condition('Ready')?.status === 'True',
-    config: spec.eksConfig as EksConfig,
+    ...specOf(raw as Raw),
     applied: (status?.appliedSpec?.eksConfig ?? undefined) as EksConfig | undefined,
     upstream: (eks?.upstreamSpec ?? undefined) as EksConfig | undefined,
     updated: {

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { RancherConflictError } from '../errors.ts';
 import {
-  EKS_CONFIG_NAMESPACE,
+  EKS_CONFIGS,
   OPTED_OUT_REFUSAL,
   PROBE_MARKER,
   PROBE_REFUSAL,
@@ -21,7 +21,6 @@ import { FIELD_MANAGER } from '../model/managed-fields.ts';
 const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
 const POLICIES = 'validatingadmissionpolicies';
 const BINDINGS = 'validatingadmissionpolicybindings';
-const EKS_CONFIGS = `/apis/eks.cattle.io/v1/namespaces/${EKS_CONFIG_NAMESPACE}/eksclusterconfigs`;
 const AS_PROBE = `dryRun=All&fieldManager=${PROBE_MARKER}`;
 
 const admissionObject = z.object({

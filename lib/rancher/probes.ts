@@ -1,6 +1,7 @@
 /** What manifests/gate.yaml and the client that probes it agree on. The manifest holds these very words. */
 
 export const EKS_CONFIG_NAMESPACE = 'cattle-global-data';
+export const EKS_CONFIGS = `/apis/eks.cattle.io/v1/namespaces/${EKS_CONFIG_NAMESPACE}/eksclusterconfigs`;
 
 /**
  * The field manager of a probe, which is a dry run of an empty patch. The fence answers it as if it gave a value. So it

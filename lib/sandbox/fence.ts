@@ -6,6 +6,7 @@ import {
   IDENTITY_KEYS,
   METHOD_ANNOTATION,
   REFUSE_ANNOTATION,
+  SETTINGS_ANNOTATION,
   STAMP_ANNOTATION,
 } from '../model/gate.ts';
 import { FIXED_IN_GROUP } from '../gate/fixed-settings.ts';
@@ -96,18 +97,36 @@ function isStale(before: FullConfig, after: FullConfig, upstream: FullConfig, ap
   );
 }
 
-export type Refusal = 'save-waits' | 'edit' | 'left-gate' | 'provider-resets' | 'provider-stale';
+export type Refusal = 'save-waits' | 'edit' | 'stale' | 'shrinks' | 'no-groups' | 'provider-resets' | 'provider-stale';
+
+function staleness(old: ClusterObject, next: ClusterObject, byTool: boolean): Refusal | undefined {
+  const [before, after] = [old.spec.eksConfig, next.spec.eksConfig];
+  const [stored = [], sent = []] = [old, next].map(({ metadata }) =>
+    metadata.annotations[SETTINGS_ANNOTATION]?.split(','),
+  );
+  if (!sameData(before, after) && stored[0] && stored[0] !== sent[0] && (sent[0] || !byTool)) return 'stale';
+  const shrinks = after.nodeGroups?.some(({ nodegroupName: name, desiredSize }) => {
+    const group = before.nodeGroups?.find((one) => nameOf(one) === name);
+    const present = group?.desiredSize ?? stored.find((one) => one.startsWith(`${name}=`))?.split('=')[1];
+    return group && sent.includes(`${name}=${desiredSize}`) && Number(present) > Number(desiredSize);
+  });
+  if (shrinks) return 'shrinks';
+  const view = old.status.eksStatus.upstreamSpec;
+  const isBlind = !view || (!sent[0] && !!view.nodeGroups?.length);
+  return after.nodeGroups?.length === 0 && !before.nodeGroups && isBlind ? 'no-groups' : undefined;
+}
 
 /** Why a write to a Cluster is refused, if it is. A tool names its field manager. */
 export function refusalOf(old: ClusterObject, next: ClusterObject, byTool: boolean): Refusal | undefined {
   const [before, after] = [old.spec.eksConfig, next.spec.eksConfig];
-  if (!before.imported) return undefined;
+  if (!before.imported) return staleness(old, next, byTool);
   const [applied, upstream] = [old.status.appliedSpec.eksConfig ?? {}, old.status.eksStatus.upstreamSpec ?? {}];
   const { annotations } = old.metadata;
   const optedOut = annotations[METHOD_ANNOTATION] === 'mirror';
   const byProvider = isProviderShaped(after) && !byTool;
   if (optedOut || (['0', undefined].includes(stampOf(old)) && enforcesAnything(applied))) {
-    if (optedOut && stampOf(old) === undefined && stampOf(next) !== undefined) return 'left-gate';
+    const stale = staleness(old, next, byTool);
+    if (stale) return stale;
     if (byProvider && resets(before, after, upstream)) return 'provider-resets';
     return byProvider && isStale(before, after, upstream, applied) ? 'provider-stale' : undefined;
   }
@@ -128,9 +147,10 @@ export function refusalOf(old: ClusterObject, next: ClusterObject, byTool: boole
 
 /** A PUT's annotations replace the stored ones. */
 export function withStampOf(source: ClusterObject, object: ClusterObject): ClusterObject {
-  const stamp = stampOf(source);
-  if (stamp === stampOf(object)) return object;
-  const { [STAMP_ANNOTATION]: _old, ...others } = object.metadata.annotations;
-  const annotations = stamp === undefined ? others : { ...others, [STAMP_ANNOTATION]: stamp };
+  const stamps = ({ metadata }: ClusterObject, wanted: boolean): [string, string][] =>
+    Object.entries(metadata.annotations).filter(
+      ([key]) => [STAMP_ANNOTATION, SETTINGS_ANNOTATION].includes(key) === wanted,
+    );
+  const annotations = Object.fromEntries([...stamps(object, false), ...stamps(source, true)]);
   return { ...object, metadata: { ...object.metadata, annotations } };
 }

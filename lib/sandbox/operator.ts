@@ -31,6 +31,8 @@ export class Operator {
   config: EksConfig;
   status: OperatorStatus;
   failure = '';
+  /** When it last wrote that status. */
+  statusAt: number;
   readonly versions: Tags = {};
   /** The config that the running pass began with, which may be outdated by the time that it calls AWS. */
   acting: EksConfig | undefined;
@@ -51,6 +53,7 @@ export class Operator {
     const { clock } = around;
     this.config = config;
     this.status = status;
+    this.statusAt = clock.now() - POLL_EVERY;
     this.#around = around;
     this.#onStatus = onStatus;
     this.#queue = new WorkQueue(
@@ -147,6 +150,7 @@ export class Operator {
     if (phase === this.status.phase && failure === this.failure) return;
     this.status.phase = phase;
     this.failure = failure;
+    this.statusAt = this.#around.clock.now();
     this.wake();
     this.#onStatus();
   }

@@ -66,6 +66,8 @@ export class RancherModel {
   readonly writes: SpecWrite[] = [];
   /** Told in words what the loops do. */
   onStep: ((text: string) => void) | undefined;
+  /** Told of each version of the Cluster that is stored. */
+  onStore: ((writer: string) => void) | undefined;
   /** manifests/gate.yaml is applied. */
   fenced = false;
   /** The EKSClusterConfig has the annotation that lifts the fence. */
@@ -149,6 +151,7 @@ export class RancherModel {
       this.object = withOwner(old, this.object, MANAGERS[writer] ?? writer, at);
       this.writes.push({ at, writer, before, after: this.config });
     }
+    this.onStore?.(writer);
     if (this.onStep && !sameData(updated, updatedOf(next))) this.onStep(describeUpdated(next));
     this.#queue.add();
   }
@@ -176,6 +179,11 @@ export class RancherModel {
       ...(optedOut && { optedOut }),
       ...(!this.fenced && { fault: 'policies' }),
     };
+  }
+
+  operatorRestsSince(): number | undefined {
+    const { status, statusAt } = this.operator;
+    return status.phase === 'active' ? statusAt - (statusAt % 1000) : undefined;
   }
 
   setOptOut(optedOut: boolean): void {

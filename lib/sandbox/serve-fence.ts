@@ -11,6 +11,7 @@ import {
 import { FENCE_NAME, METHOD_ANNOTATION, SAVES_NAME } from '../model/gate.ts';
 import type { Sandbox } from './sandbox.ts';
 import { json, type Reply } from './serve-aws.ts';
+import { timestamp } from '../text.ts';
 
 const ADMISSION = /\/apis\/admissionregistration\.k8s\.io\/v1\/(validatingadmissionpolic\w+)\/([^/]+)$/;
 const PROBED = /\/apis\/(?:eks|management)\.cattle\.io\/.*\/(eksclusterconfigs|clusters)\/([^/]+)$/;
@@ -57,5 +58,7 @@ export function serveFence(sandbox: Sandbox, url: URL, body: string): Reply | un
   if (fence?.optedOut) return denial(FENCE_NAME, OPTED_OUT_REFUSAL);
   if (body.includes(METHOD_ANNOTATION)) rancher.setOptOut(body.includes('mirror'));
   if (fence?.covers) return denial(FENCE_NAME, fence.resting ? RESTING_REFUSAL : PROBE_REFUSAL);
-  return json({ kind: 'EKSClusterConfig', metadata: { name: id }, spec: rancher.operator.config });
+  const { config, status, statusAt } = rancher.operator;
+  const managedFields = [{ subresource: 'status', time: timestamp(statusAt) }];
+  return json({ kind: 'EKSClusterConfig', metadata: { name: id, managedFields }, spec: config, status });
 }

@@ -81,6 +81,7 @@ export function deployedRancher(
     serverVersion: () => use((client) => client.serverVersion()),
     tokenExpiry: () => use((client) => client.tokenExpiry()),
     installedFence: () => use((client) => client.installedFence()),
+    operatorRestsSince: (id) => use((client) => client.operatorRestsSince(id)),
     probeFence: (id) => use((client) => client.probeFence(id)),
     setOptOut: (id, optedOut) => use((client) => client.setOptOut(id, optedOut)),
   };

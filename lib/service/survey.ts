@@ -6,7 +6,8 @@ import { eksClusterId, endpointKey, gateAnnotationsOf } from '../rancher/cluster
 import type { Mark } from '../store/records.ts';
 import type { Ports } from '../sync/ports.ts';
 import { retrying } from '../sync/retry.ts';
-import { STAMP_ANNOTATION } from '../model/gate.ts';
+import { SETTINGS_ANNOTATION, STAMP_ANNOTATION } from '../model/gate.ts';
+import { SUSPENDED_ANNOTATION } from '../model/suspension.ts';
 
 export interface ListedCluster {
   id: string;
@@ -55,10 +56,10 @@ export function listedCluster(id: string, raw: unknown): ListedCluster {
   const conditions: (Condition | null)[] = Array.isArray(status?.conditions) ? status.conditions : [];
   const [provisioned, updated] = ['Provisioned', 'Updated'].map((type) => conditions.find((one) => one?.type === type));
   const markOf = (...shown: unknown[]): string => digest(JSON.stringify(shown)).slice(-6);
-  const { [STAMP_ANNOTATION]: stamp, ...others } = gateAnnotationsOf(raw) ?? {};
+  const { [STAMP_ANNOTATION]: stamp, [SETTINGS_ANNOTATION]: _settings, ...others } = gateAnnotationsOf(raw) ?? {};
   return {
     id,
-    exposed: enforcesAnything(spec.eksConfig),
+    exposed: enforcesAnything(spec.eksConfig) || !!metadata.annotations?.[SUSPENDED_ANNOTATION],
     imported: spec.eksConfig.imported === true,
     awake: updated?.status === 'Unknown',
     mark: {

@@ -95,7 +95,9 @@ export async function sweep(ports: Ports, queue: Queue, options: SweepOptions): 
     newHour ? rancher.tokenExpiry() : undefined,
   ]);
   const ids = clusters.map(({ id }) => id);
-  const fence = clusters.some(({ imported }) => imported) ? await rancher.installedFence().catch(unlessOutside) : {};
+  const installed = await rancher.installedFence().catch(unlessOutside);
+  // With no import, nothing is missing for the gate.
+  const fence = installed && !clusters.some(({ imported }) => imported) ? { mark: installed.mark } : installed;
   // A cluster that has left the list gets one more look, which closes its record.
   const listed = new Set(ids);
   const members = digest(ids.join());

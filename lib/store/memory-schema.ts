@@ -32,7 +32,9 @@ const start = z.object({
   recent: z.array(
     z.object({ value, until: number, end: z.enum(['changed', 'edited', 'doubtful', 'undone', 'transient']) }),
   ),
-  former: z.object({ value: value.optional(), until: number, edit: edit.optional() }).optional(),
+  former: z
+    .object({ value: value.optional(), until: number, edit: edit.optional(), unraced: flag.optional() })
+    .optional(),
 });
 
 const observation = z.discriminatedUnion('kind', [
@@ -72,6 +74,7 @@ const observation = z.discriminatedUnion('kind', [
     seenAt: number,
     value: value.optional(),
     putBack: flag.optional(),
+    unraced: flag.optional(),
     held: value.optional(),
   }),
   z.object({ kind: z.literal('upstream'), seenAt: number, value }),

@@ -28,6 +28,8 @@ const cause = z.enum([
   'ordered',
   'version-skew',
   'newly-managed',
+  'owned-by-git',
+  'suspended',
   'released',
   'edit',
   'gate',

@@ -12,6 +12,11 @@ function isStep({ cause, action, outcome, by, nodeGroup }: Finding, updates: Eks
   return cause === 'changed-in-aws' && taken && !by && !updates.some((one) => one.nodegroupName === nodeGroup);
 }
 
+/** Filling in the blank that a step has left is a write, but no further step. */
+function isRefill({ action, present, withheld }: Finding): boolean {
+  return action === 'mirror' && present?.rancherBefore === null && !withheld;
+}
+
 /**
  * Gives each step the id of its group's open entry, and returns the entries that are open afterwards. Anything else
  * that happens to a desired size closes its entry.
@@ -27,7 +32,7 @@ export function foldSteps(
   const folded = entries.map((entry) => {
     const { id, time, field, nodeGroup = '', aws, action } = entry;
     if (field !== 'nodeGroups.desiredSize') return entry;
-    if (!isStep(entry, updates)) {
+    if (isRefill(entry) ? !byGroup.has(nodeGroup) : !isStep(entry, updates)) {
       byGroup.delete(nodeGroup);
       return entry;
     }
@@ -44,5 +49,7 @@ export function withStep(entry: HistoryEntry, step: HistoryEntry): HistoryEntry 
   const { count = 0, since = entry.time, latest = [] } = entry.steps ?? {};
   const added = step.steps?.latest.filter(({ number }) => number > (latest.at(-1)?.number ?? 0)) ?? [];
   if (added.length === 0) return entry;
-  return { ...step, steps: { count: count + added.length, since, latest: [...latest, ...added].slice(-KEPT_STEPS) } };
+  const steps = { count, since, latest: [...latest, ...added].slice(-KEPT_STEPS) };
+  if (isRefill(step)) return { ...entry, steps };
+  return { ...step, steps: { ...steps, count: count + added.length } };
 }

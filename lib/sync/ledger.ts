@@ -188,7 +188,7 @@ export function recovered(record: ClusterRecord, cluster: RancherCluster): Clust
   // It may yet arrive, so it is recorded as unconfirmed; but once, and not at each try while Rancher keeps failing.
   if (untouched && record.inbox) return withoutIntent(record);
   const spec = sideOf(cluster.config);
-  // The refresher may already have refilled the desired sizes that every patch blanks.
+  // The refresher may already have refilled a desired size that the patch blanked.
   const lasting = intent.writes.filter(({ field, value }) => field !== 'nodeGroups.desiredSize' || value !== undefined);
   const stored = (lasting.length > 0 ? lasting : intent.writes).every((write) => same(read(spec, write), write.value));
   if (stored && !untouched) {

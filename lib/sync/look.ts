@@ -6,18 +6,21 @@ import { planGate } from '../gate/plan.ts';
 import { deniedBy } from '../guard/denied-by.ts';
 import { isBusy } from '../model/aws-view.ts';
 import { enforcesAnything } from '../model/fields.ts';
-import type { GateMemory } from '../model/gate.ts';
+import { GATE_ANNOTATIONS, SETTINGS_ANNOTATION, type GateMemory } from '../model/gate.ts';
 import type { Order, PlanInput } from '../plan/compare/context.ts';
 import type { AwsEvent, Memory } from '../model/memory.ts';
 import type { Plan } from '../plan/plan.ts';
-import type { AwsState, RancherCluster } from '../model/types.ts';
+import type { AwsState, PatchOperation, RancherCluster } from '../model/types.ts';
 import { sameData } from '../model/values.ts';
 import { requiresGate } from '../policy/gate.ts';
 import { ALL_CLUSTERS, holdOf, type ClusterRecord } from '../store/records.ts';
 import { timestamp } from '../text.ts';
 import type { Ports } from './ports.ts';
 import { planUnlessKnown } from './recent.ts';
-import type { Round } from './round.ts';
+import { unlessOutside, type Round } from './round.ts';
+import { annotationPatch, guarded } from '../plan/write/patch.ts';
+import { settingsStamp } from '../model/stamp.ts';
+import { missingForAll } from '../gate/standing.ts';
 
 export interface Question {
   events?: AwsEvent[];
@@ -57,7 +60,17 @@ export function pauseReason({ fleet }: Pick<Round, 'fleet'>, id: string, now: nu
 /** The cluster is behind the gate, or was, or could be. */
 export function concernsGate(cluster: RancherCluster, gate: GateMemory | undefined, { policy, fleet }: Round): boolean {
   const mayBeFenced = !!fleet.fence && !!cluster.config.imported;
-  return !!gate || Object.keys(cluster.annotations ?? {}).length > 0 || mayBeFenced || requiresGate(policy);
+  return !!gate || GATE_ANNOTATIONS.some((key) => cluster.annotations?.[key]) || mayBeFenced || requiresGate(policy);
+}
+
+/** The plan's patch, with the stamp that keeps a stale save from a mirrored cluster where the manifest is installed. */
+export function stampedPatch({ cluster, plan, gate }: Look, { fleet }: Round): PatchOperation[] {
+  if (plan.readOnly ?? gate?.closed) return plan.patch;
+  const config = plan.withheld ? cluster.config : plan.config;
+  const isChecked = (!!fleet.fence || !!gate?.optOut) && !missingForAll(fleet.rancherVersion, undefined);
+  const stamp = isChecked ? settingsStamp(cluster, config, plan.suspended, plan.memory.aws) : undefined;
+  const stamping = annotationPatch(SETTINGS_ANNOTATION, cluster.annotations?.[SETTINGS_ANNOTATION], stamp);
+  return guarded(stamping, cluster, plan.patch);
 }
 
 /** What an edit is about is read as if the spec or an order had it. */
@@ -76,7 +89,7 @@ export async function look(
   record: ClusterRecord,
   question: Question,
   round: Round,
-  ports: Pick<Ports, 'aws' | 'clock' | 'rancher' | 'writer'>,
+  ports: Pick<Ports, 'aws' | 'clock' | 'rancher' | 'writer' | 'getsEvents'>,
 ): Promise<Look> {
   const known = record.identity?.uid === cluster.uid ? record : undefined;
   const { orders, allowance, mostUpdates } = question;
@@ -95,7 +108,7 @@ export async function look(
   const { guard } = round;
   const { arn, tags = {} } = reading.aws.cluster;
   const events = [...(record.inbox ?? []), ...(question.events ?? [])];
-  const planned = (aws: AwsState, memory: Memory | undefined): Look => {
+  const planned = (aws: AwsState, memory: Memory | undefined, operatorRestsSince?: number): Look => {
     const now = ports.clock.now();
     const input: PlanInput = {
       cluster,
@@ -104,6 +117,8 @@ export async function look(
       aws,
       now,
       events,
+      getsEvents: ports.getsEvents,
+      operatorRestsSince,
       unhurried: question.hot,
       hadReadGap: now - (record.trouble?.since ?? now) > 60_000,
       policy: round.policy,
@@ -137,5 +152,10 @@ export async function look(
   const { finished, checksums } = past;
   const folded = memory && !sameData(finished, memory.updates.finished);
   const base = folded ? { ...memory, updates: { ...memory.updates, finished } } : memory;
-  return { ...planned(aws, base), remembered: { memory: base, updateChecksums: checksums } };
+  const seen = planned(aws, base);
+  const restsSince = seen.plan.guessesLoss && (await ports.rancher.operatorRestsSince(cluster.id).catch(unlessOutside));
+  return {
+    ...(restsSince ? planned(aws, base, restsSince) : seen),
+    remembered: { memory: base, updateChecksums: checksums },
+  };
 }

@@ -5,7 +5,7 @@
 import type { Alert } from '../alerts/alert.ts';
 import { MOST_UPDATES } from '../aws/past-updates.ts';
 import { OutsideError, PutOffError, RancherError, StoreConflictError, ThrottledError, UsageError } from '../errors.ts';
-import type { RancherCluster } from '../model/types.ts';
+import type { PatchOperation, RancherCluster } from '../model/types.ts';
 import { DRY_RUN } from '../plan/compare/context.ts';
 import { paceOf, type Pace } from '../plan/pace.ts';
 import { notReady } from '../plan/plan.ts';
@@ -25,7 +25,7 @@ import {
   withResult,
   withSaveGone,
 } from './ledger.ts';
-import { look, pauseReason, type Look, type Question } from './look.ts';
+import { look, pauseReason, stampedPatch, type Look, type Question } from './look.ts';
 import type { Ports } from './ports.ts';
 import { parseUnlessKnown } from './recent.ts';
 import { RecordKeeper } from './record-keeper.ts';
@@ -142,6 +142,8 @@ export class Pass {
       );
     }
     const cluster = parseUnlessKnown(this.#ports, id, raw);
+    // An earlier pass got no answer either, and its patch may yet arrive.
+    this.#unanswered ||= this.#record.intent?.resourceVersion === cluster.resourceVersion;
     this.#record = recovered(identified(this.#record, cluster), cluster);
     const skipped = notReady(cluster);
     if (skipped) {
@@ -204,7 +206,8 @@ export class Pass {
     const muted = !!holdOf(this.#round.fleet.mutes, cluster.id, now);
     const { sequence, ...result } = resultOf(record, seen, { flags, now, muted });
     const { calls = [], optOut } = seen.gate ?? {};
-    if (plan.patch.length > 0 || calls.length > 0 || optOut !== undefined) {
+    const patch = stampedPatch(seen, this.#round);
+    if (patch.length > 0 || calls.length > 0 || optOut !== undefined) {
       // A pause stops a write that was already on its way, so it is read again at the last moment.
       this.#round = { ...this.#round, fleet: await store.fleet() };
       if (pauseReason(this.#round, cluster.id, clock.now())) return this.#attempt();
@@ -213,8 +216,8 @@ export class Pass {
     if (plan.patch.length > 0) {
       const events = inboxWith(record, this.#request.events);
       await this.#save({ ...record, sequence, intent: intentOf(seen, result, events, clock.now()) });
-      if (!(await this.#patch(seen))) return this.#attempt();
     }
+    if (patch.length > 0 && !(await this.#patch(cluster, patch))) return this.#attempt();
     if (optOut !== undefined) await this.#ports.rancher.setOptOut(cluster.id, optOut);
     const done = withResult({ ...record, sequence }, result);
     await this.#save(unreported ? done : withoutTrouble(done, 'protected again', clock.now()));
@@ -254,9 +257,9 @@ export class Pass {
   }
 
   /** False if Rancher refuses it for good. The findings are then reported as unprotected. */
-  async #patch({ cluster, plan }: Look): Promise<boolean> {
+  async #patch(cluster: RancherCluster, patch: PatchOperation[]): Promise<boolean> {
     try {
-      await this.#ports.rancher.patchCluster(cluster.id, plan.patch);
+      await this.#ports.rancher.patchCluster(cluster.id, patch);
     } catch (error) {
       // A patch that got no answer may be stored, even after we have sent it again: the intent stays, to be judged.
       this.#unanswered ||= !(error instanceof RancherError) || !error.refused;

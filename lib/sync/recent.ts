@@ -4,6 +4,7 @@ import type { PlanInput } from '../plan/compare/context.ts';
 import { plan, type Plan } from '../plan/plan.ts';
 import type { RancherCluster } from '../model/types.ts';
 import { parseCluster } from '../rancher/cluster.ts';
+import { TIMES } from '../model/memory.ts';
 
 const MAX_CLUSTERS = 20;
 /** Less than the time between sweeps, so that a deadline is noticed no later than it would be anyway. */
@@ -11,7 +12,7 @@ const LIFETIME = 55_000;
 
 interface Reading {
   cluster: RancherCluster;
-  idle?: { key: string; policy: PlanInput['policy']; at: number; plan: Plan };
+  idle?: { key: string; policy: PlanInput['policy']; until: number; plan: Plan };
 }
 
 const byService = new WeakMap<object, LRUCache<string, Reading>>();
@@ -36,10 +37,11 @@ export function parseUnlessKnown(service: object, id: string, raw: unknown): Ran
 export function planUnlessKnown(service: object, input: PlanInput): Plan {
   const { cluster, aws, memory, policy, now, events = [], orders } = input;
   const reading = readingsOf(service).get(cluster.id);
-  if (reading?.cluster !== cluster || !memory || events.length > 0 || orders) return plan(input);
+  if (reading?.cluster !== cluster || !memory || events.length > 0 || orders || input.operatorRestsSince)
+    return plan(input);
   const key = JSON.stringify([aws, memory.at, input.withheld, input.rancherVersion]);
   const { idle } = reading;
-  if (idle?.key === key && idle.policy === policy && now - idle.at < LIFETIME) return { ...idle.plan, memory };
+  if (idle?.key === key && idle.policy === policy && now < idle.until) return { ...idle.plan, memory };
   const fresh = plan(input);
   const changesNothing =
     fresh.memory === memory &&
@@ -47,6 +49,10 @@ export function planUnlessKnown(service: object, input: PlanInput): Plan {
     fresh.journal.entries.length === 0 &&
     !fresh.suspect &&
     !fresh.postponed;
-  reading.idle = changesNothing ? { key, policy, at: now, plan: fresh } : undefined;
+  // A desired size that our last patch blanked is filled in again soon after.
+  const refill = (memory.wokeAt ?? 0) + TIMES.nextScaling;
+  reading.idle = changesNothing
+    ? { key, policy, until: refill > now ? refill : now + LIFETIME, plan: fresh }
+    : undefined;
   return fresh;
 }

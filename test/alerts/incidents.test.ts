@@ -94,13 +94,12 @@ describe('a lost cost tag', () => {
     expect(await run.status()).toMatchObject({ state: 'in-sync', harm: undefined, incidents: [] });
   });
 
-  it('stays open under another value, says so, and no longer offers an undo that would be refused', async () => {
+  it('ends when someone fixes it forward, with another value', async () => {
     const run = await lost();
     run.tag({ cost: '43' });
     await run.service.runFor(120);
-    const [finding] = (await run.status()).findings;
-    expect(finding).toMatchObject({ present: { aws: '43' }, reason: expect.stringContaining('changed in AWS again') });
-    expect(finding.next.map(({ command }) => command.split(' ')[1])).toEqual(['history', 'ack']);
+    expect(await run.status()).toMatchObject({ state: 'in-sync', incidents: [] });
+    expect(run.news()).toEqual(['opened warning', 'ended info']);
   });
 
   it.each(['incident', 'entry', 'cluster'])('ends, on record, with an ack of its %s', async (way) => {

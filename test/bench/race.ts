@@ -22,8 +22,14 @@ const COLUMNS = [
   'overwrittenByProvider',
   'overwrittenSilent',
   'autoscaled',
+  'traceless',
   'lostAutoscaled',
+  'overwrittenAutoscaled',
   'deletedVersions',
+  'saves',
+  'savesRefused',
+  'saveOff',
+  'saveOffAtRest',
 ];
 /** Only the gate has these. The failed edits are among the held ones. */
 const EDIT_COLUMNS = [
@@ -77,7 +83,7 @@ function editSummary(runs, total) {
 
 function summary(runs) {
   const times = runs.flatMap(({ protection }) => protection);
-  const total = (column) => runs.reduce((sum, { counts }) => sum + counts[column], 0);
+  const total = (column) => runs.reduce((sum, { counts }) => sum + (counts[column] ?? 0), 0);
   const undonePercent = Number(((100 * total('undone')) / (total('changes') || 1)).toFixed(2));
   return {
     ...Object.fromEntries(COLUMNS.map((column) => [column, total(column)])),
@@ -85,7 +91,7 @@ function summary(runs) {
     undonePercent,
     medianSeconds: quantile(times, 0.5),
     p99Seconds: quantile(times, 0.99),
-    ...(runs[0].landings && editSummary(runs, total)),
+    ...(runs.every(({ landings }) => landings) && editSummary(runs, total)),
   };
 }
 
@@ -126,7 +132,7 @@ async function main() {
   const first = wholeNumber('first-seed', values['first-seed'], 0);
   const seeds = Array.from({ length: wholeNumber('seeds', values.seeds, 1) }, (_, n) => first + n);
   const guards = values.guards ? ['iam'] : [];
-  const names = values.only ?? ['alone', 'poller', 'targetPoller', 'mirror', 'refuse', 'gate', ...guards];
+  const names = values.only ?? ['alone', 'poller', 'targetPoller', 'default', 'mirror', 'refuse', 'gate', ...guards];
   if (names.some((name) => !CONTENDERS[name])) refuse(`The contenders are ${Object.keys(CONTENDERS).join(', ')}.`);
   if ((values.dead || values.crashes) && names.some((name) => CONTENDERS[name].poller))
     refuse('A poller has no model of --dead or --crashes. Name other contenders with --only.');

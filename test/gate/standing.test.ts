@@ -104,7 +104,7 @@ it('changes nothing in AWS on the way out, with one stale save waiting and anoth
   await first((form) => (form.nodeGroups[0].maxSize = 20), 0);
   service.policy = 'method: mirror';
   await service.runFor(4 * MINUTE);
-  expect([await second(), rancher.refusal]).toEqual([false, 'left-gate']);
+  expect([await second(), rancher.refusal]).toEqual([false, 'stale']);
   rancher.fenced = false;
   await service.runFor(10 * MINUTE);
   expect([state(), eks.received.length]).toEqual([undefined, 1]);

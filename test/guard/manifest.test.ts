@@ -9,6 +9,7 @@ import {
   METHOD_ANNOTATION,
   rested,
   SAVES_NAME,
+  SETTINGS_ANNOTATION,
   STAMP_ANNOTATION,
 } from '../../lib/model/gate.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
@@ -19,7 +20,7 @@ import { PROBE_MARKER, PROBE_REFUSAL, RESTING_REFUSAL, SAVES_REFUSAL } from '../
 import { fenceRefuses, refusalOf } from '../../lib/sandbox/fence.ts';
 import { afterPut } from '../../lib/sandbox/saves.ts';
 import { sample, SAMPLE_NAMES } from '../rancher/samples.ts';
-import { GATED_SAVES } from '../sandbox/form-saves.ts';
+import { FORM_SAVES, GATED_SAVES } from '../sandbox/form-saves.ts';
 import { CLUSTERS, EKS_CONFIGS, startRancher, type Rancher } from '../support/servers/index.ts';
 import type { Reply } from '../support/servers/kubernetes.ts';
 import { missingOldest, missingServers, OLDEST_API_SERVER } from '../support/servers/programs.ts';
@@ -27,6 +28,8 @@ import { eksConfigOf } from '../support/servers/rancher-objects.ts';
 import { installGate } from './gate-install.ts';
 import { changesBy, PROVIDER_CASES } from './provider-requests.ts';
 import { WRITES } from './random-writes.ts';
+import { settingsStamp } from '../../lib/model/stamp.ts';
+import { SUSPENDED_ANNOTATION, suspensionText } from '../../lib/model/suspension.ts';
 
 const EMPTY = {
   kubernetesVersion: '',
@@ -47,7 +50,9 @@ const refusedEdit = (id = '') => expect.stringContaining(`${SAVES_NAME}: Not sav
 const REFUSALS = {
   'save-waits': TRY_AGAIN,
   edit: refusedEdit(),
-  'left-gate': expect.stringContaining('has left the gate'),
+  stale: expect.stringContaining('has changed since you read it. Reload the page'),
+  shrinks: expect.stringContaining('would lose nodes. Reload the page'),
+  'no-groups': expect.stringContaining('would delete them all'),
   'provider-resets': expect.stringContaining('provider would reset'),
   'provider-stale': expect.stringContaining('old values from its state'),
 };
@@ -434,6 +439,99 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
     });
   });
 
+  describe('no stale save', () => {
+    const MIRRORED = FORM_SAVES.filter(({ id, sent }) => sent && id.includes('mirrored'));
+    const stampOf = (cluster: any, aws = {}) => {
+      const parsed = parseCluster(cluster);
+      return settingsStamp(parsed, parsed.config, [], aws);
+    };
+
+    /** A copy of a Cluster that is stamped, then changed and stamped again. Gives the way to save what was read between. */
+    async function openOn(source: any, imported: boolean, change: Edit = () => {}, aws?: object) {
+      const cluster = structuredClone(source);
+      const { metadata, spec } = cluster;
+      metadata.name = `c-made-${++made}`;
+      spec.eksConfig.imported = imported;
+      const opened = stampOf(cluster);
+      change(spec.eksConfig, cluster);
+      metadata.annotations = {
+        [SETTINGS_ANNOTATION]: stampOf(cluster, aws),
+        ...(imported && { [METHOD_ANNOTATION]: 'mirror' }),
+      };
+      await rancher.createCluster(cluster);
+      return (body: object, user?: User) =>
+        save(
+          metadata.name,
+          (config, object) => {
+            sending({ ...body, imported })(config, object);
+            object.metadata.annotations[SETTINGS_ANNOTATION] = opened;
+          },
+          user,
+        );
+    }
+    const { cluster: plain, sent: withLabel } = MIRRORED.find(({ id }) => id === 'mirrored-label')!;
+    const scaled =
+      (desiredSize: number | null): Edit =>
+      (config) =>
+        (config.nodeGroups[0].desiredSize = desiredSize);
+
+    it.each([false, true])(
+      'passes each save of a fresh form, and none of an old one (imported: %s)',
+      async (imported) => {
+        expect(MIRRORED.map(({ id }) => id)).toContain('mirrored-remove-last-tag');
+        for (const { name, cluster, sent } of MIRRORED) {
+          const [fresh, old] = [
+            await openOn(cluster, imported),
+            await openOn(cluster, imported, set({ tags: { new: 'in AWS' } })),
+          ];
+          expect([await fresh(sent), await old(sent)], name).toEqual([PASSED, REFUSALS.stale]);
+        }
+      },
+    );
+
+    it("lets an autoscaler's step outdate a form only if the save would remove nodes", async () => {
+      const aws = { nodeGroups: [{ nodegroupName: 'workers', desiredSize: 9 }] };
+      const typed = structuredClone(withLabel);
+      scaled(5)(typed, undefined);
+      expect([
+        await (await openOn(plain, false, scaled(2)))(withLabel),
+        await (await openOn(plain, false, scaled(9)))(withLabel),
+        await (await openOn(plain, false, scaled(null), aws))(withLabel),
+        await (await openOn(plain, false, scaled(9)))(typed),
+      ]).toEqual([PASSED, REFUSALS.shrinks, REFUSALS.shrinks, PASSED]);
+    });
+
+    it('passes a change of HCL for a cluster that the provider created, unless its plan is old', async () => {
+      const hcl = { ...plain.spec.eksConfig, tags: {}, loggingTypes: [], publicAccessSources: [] };
+      const [fresh, old] = [await openOn(plain, false), await openOn(plain, false, set({ kubernetesVersion: '1.31' }))];
+      expect([await fresh(hcl, 'automation'), await old(hcl, 'automation')]).toEqual([PASSED, REFUSALS.stale]);
+    });
+
+    it('refuses the empty list of a form that had no view of AWS, also once Rancher has one', async () => {
+      for (const upstreamSpec of [null, plain.status.eksStatus.upstreamSpec]) {
+        const id = await create((_, { metadata, status }) => {
+          metadata.annotations[METHOD_ANNOTATION] = 'mirror';
+          status.eksStatus.upstreamSpec = upstreamSpec;
+        });
+        expect(await save(id, set({ nodeGroups: [] }))).toEqual(REFUSALS['no-groups']);
+      }
+    });
+
+    it.each<User>(['admin', 'rancher'])(
+      'keeps %s from deleting a created cluster while its groups are suspended',
+      async (user) => {
+        const id = await create((config, { metadata }) => {
+          metadata.annotations[SUSPENDED_ANNOTATION] = suspensionText(config, ['nodeGroups']);
+          config.nodeGroups = null;
+        }, 'provisioned-managed-template');
+        const remove = async () =>
+          verdict(await rancher.request('DELETE', `${CLUSTERS}/${id}`, undefined, rancher.users[user]));
+        expect(await remove()).toContain('Not deleted');
+        expect([await save(id, set({ nodeGroups: withLabel.nodeGroups })), await remove()]).toEqual([PASSED, PASSED]);
+      },
+    );
+  });
+
   describe('the rancher2 provider', () => {
     it('succeeds with each request, also while an earlier save waits, and none reaches the operator', async () => {
       for (const { id: name, body, cluster } of PROVIDER_CASES) {
@@ -472,15 +570,17 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
 
   it("agrees with the sandbox's model on random writes", async () => {
     const seen = new Set<string | undefined>();
-    for (const write of fc.sample(WRITES, { seed: 13, numRuns: 500 })) {
+    for (const write of fc.sample(WRITES, { seed: 13, numRuns: 700 })) {
       const before = draft((config, object) => {
+        config.imported = write.imported;
         object.status.appliedSpec.eksConfig = { ...config, ...write.applied };
         object.status.eksStatus.upstreamSpec = write.upstream && { ...config, ...write.upstream };
         object.spec.eksConfig = { ...config, ...write.before };
         Object.assign(object.metadata.annotations, write.annotations);
       });
       const after = structuredClone(before);
-      after.spec.eksConfig = { ...draft().spec.eksConfig, ...write.after };
+      after.spec.eksConfig = { ...draft().spec.eksConfig, imported: write.imported, ...write.after };
+      after.metadata.annotations[SETTINGS_ANNOTATION] = write.settings;
       stamp(after, write.stamp);
       const id = before.metadata.name;
       await rancher.createEksConfig(await rancher.createCluster(before));

@@ -1,6 +1,12 @@
-/** Random writes to an import, in every state that the manifest tells apart. */
+/** Random writes to a cluster, in every state that the manifest tells apart. */
 import fc from 'fast-check';
-import { ACCEPT_ANNOTATION, METHOD_ANNOTATION, REFUSE_ANNOTATION, STAMP_ANNOTATION } from '../../lib/model/gate.ts';
+import {
+  ACCEPT_ANNOTATION,
+  METHOD_ANNOTATION,
+  REFUSE_ANNOTATION,
+  SETTINGS_ANNOTATION,
+  STAMP_ANNOTATION,
+} from '../../lib/model/gate.ts';
 
 const web = { nodegroupName: 'web', minSize: 1, maxSize: 5, desiredSize: 3, diskSize: 50, instanceType: 'm5.large' };
 const PROVIDER = { tags: {}, loggingTypes: [], publicAccessSources: [], publicAccess: null, privateAccess: null };
@@ -29,6 +35,8 @@ const VALUES = {
     [],
     [web],
     withWeb({ maxSize: 9 }),
+    withWeb({ desiredSize: 5 }),
+    withWeb({ desiredSize: null }),
     withWeb({ diskSize: 0 }),
     withWeb({ labels: { a: '1' }, requestSpotInstances: true }),
     withWeb({ minSize: 2, maxSize: 2, desiredSize: 2, diskSize: 20, instanceType: 't3.medium' }),
@@ -46,10 +54,12 @@ const changed = (values: object) =>
 const withGroups = fc.constantFrom(...VALUES.nodeGroups).map((nodeGroups) => ({ ...FORM, ...PROVIDER, nodeGroups }));
 const config = fc.oneof(changed({}), changed(FORM), changed(FORM), changed(PROVIDER), withGroups);
 const stamp = fc.constantFrom('100', '100', '100', '99', '0', undefined);
+const settings = fc.constantFrom(undefined, undefined, 'a,web=3', 'a,web=3', 'a,web=5', 'b');
 
 const annotations = fc.record({
   [STAMP_ANNOTATION]: stamp,
-  [METHOD_ANNOTATION]: fc.constantFrom(undefined, undefined, undefined, 'mirror'),
+  [SETTINGS_ANNOTATION]: settings,
+  [METHOD_ANNOTATION]: fc.constantFrom(undefined, undefined, 'mirror'),
   [REFUSE_ANNOTATION]: fc.constantFrom(undefined, 'Ask us.', 'Ask us.'),
   [ACCEPT_ANNOTATION]: fc.constantFrom(undefined, 'tags,nodeGroups[*].maxSize', 'nodeGroups[web].labels,loggingTypes'),
 });
@@ -60,9 +70,11 @@ export const WRITES = config.chain((before) =>
     before: fc.constant(before),
     applied: fc.constantFrom({}, {}, before),
     upstream: fc.constantFrom(FORM, FORM, FORM, null),
-    after: fc.oneof(config, config, changed(before)),
+    after: fc.oneof(config, config, config, changed(before), changed(before), changed({ ...before, nodeGroups: [] })),
     annotations,
     stamp,
+    settings,
+    imported: fc.constantFrom(true, true, true, true, false),
     byTool: fc.constantFrom(false, false, false, true),
   }),
 );

@@ -61,7 +61,7 @@ describe('a caller that is named late', () => {
     );
     scene.pass();
     scene.pass({ events: [{ id: 'e', at: update.createdAt, updateId: update.id, byRancher: true, changes: [] }] });
-    expect(scene.spec).toMatchObject({ publicAccessSources: ['10.1.0.0/16'], privateAccess: before });
+    expect(scene.suspended).toMatchObject({ publicAccessSources: ['10.1.0.0/16'], privateAccess: before });
   });
 
   it('restores after an edit that was cancelled too late', () => {

@@ -62,13 +62,12 @@ describe.each(RELEASES)('on Rancher %s', (version) => {
     expect(scene.pendingCalls(models)).toEqual([]);
   });
 
-  it('at most repeats the running update of a cluster that reads ACTIVE, which EKS refuses', () => {
+  it('does not repeat the running update of a cluster that reads ACTIVE', () => {
     const scene = recorded('v28-log-update-reads-active', version);
     scene.pass();
     for (const model of models) {
       const calls = predict({ config: scene.spec, status: { phase: 'active' }, aws: scene.aws, model });
-      const repeat = { input: { logging: JSON.parse(scene.aws.updates[0].params[0].value) } };
-      expect(calls).toMatchObject(model === 'v2.8' || model === 'v2.9' ? [repeat] : []);
+      expect(calls).toEqual([]);
     }
   });
 });
@@ -79,7 +78,7 @@ it('writes again once an update is taking the group off the version that crashes
   scene.update('workers', { LaunchTemplateVersion: String(scene.templateVersion({ BlockDeviceMappings }, 'workers')) });
   scene.inAws('workers').status = 'UPDATING';
   scene.pass();
-  expect(scene.inSpec('workers').diskSize).toBe(40);
+  expect(scene.suspended.nodeGroups[0].diskSize).toBe(40);
 });
 
 it('does not say that a range listed twice is mended while the patch is withheld', () => {

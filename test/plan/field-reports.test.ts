@@ -19,7 +19,6 @@ it('eks-operator 469: keeps the newer template version and changes nothing else'
   const { journal, rancherWill } = settle(scene);
   expect(rancherWill).toMatchObject([{ op: 'UpdateNodegroupVersion', input: { launchTemplate: { version: '2' } } }]);
   Object.assign(before.nodeGroups[0], {
-    desiredSize: null,
     launchTemplate: { ...before.nodeGroups[0].launchTemplate, version: 3 },
   });
   expect(scene.spec).toEqual(before);
@@ -253,13 +252,9 @@ it('provider-upjet-aws 756: an autoscaler is never scaled back, trips no breaker
   scene.policy = 'rules: [{fields: nodeGroups.desiredSize, source: aws, alert: false}]';
   scene.pass();
   for (let step = 0; step < 20; step++) {
-    // As the refresher would.
-    scene.inSpec().desiredSize = scene.raw.status.eksStatus.upstreamSpec.nodeGroups[0].desiredSize =
-      scene.inAws().scalingConfig.desiredSize;
-    scene.pass();
-    scene.inAws().scalingConfig.desiredSize = 4 + (step % 5);
-    expect(settle(scene).journal.raised).toEqual([]);
-    expect(scene.inSpec().desiredSize).toBeNull();
+    const size = (scene.inAws().scalingConfig.desiredSize = 4 + (step % 5));
+    expect([scene.pass().journal.raised, scene.inSpec().desiredSize]).toEqual([[], null]);
+    expect([settle(scene).journal.raised, scene.inSpec().desiredSize]).toEqual([[], size]);
   }
 });
 

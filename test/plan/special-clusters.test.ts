@@ -20,7 +20,7 @@ it("adopts a spot group on Rancher's own template with its contents, and without
   expect(scene.pendingCalls()).toEqual([]);
 });
 
-it("writes the target of a roll on Rancher's own template, and takes it back when the roll fails", () => {
+it("suspends the groups during a roll on Rancher's own template, and takes its target back when the roll fails", () => {
   const scene = new Scene({ origin: 'created' });
   scene.pass();
   scene.inAws().status = 'UPDATING';
@@ -28,7 +28,10 @@ it("writes the target of a roll on Rancher's own template, and takes it back whe
     LaunchTemplateVersion: String(scene.templateVersion({ InstanceType: 'c7i.large' })),
   });
   scene.pass();
-  expect(scene.inSpec()).toMatchObject({ instanceType: 'c7i.large', diskSize: 50 });
+  expect([scene.spec.nodeGroups, scene.suspended.nodeGroups]).toMatchObject([
+    null,
+    [{ instanceType: 'c7i.large', diskSize: 50 }],
+  ]);
   update.status = 'Failed';
   update.errors = [{ errorCode: 'PodEvictionFailure', errorMessage: 'Reached max retries' }];
   scene.inAws().status = 'ACTIVE';
@@ -38,7 +41,7 @@ it("writes the target of a roll on Rancher's own template, and takes it back whe
       reason: expect.stringMatching(/PodEvictionFailure: Reached max retries.*mix of old and new/),
     },
   ]);
-  expect(scene.pendingCalls()).toEqual([]);
+  expect([scene.pendingCalls(), scene.inSpec().instanceType, scene.suspended]).toEqual([[], 'm6i.large', undefined]);
 });
 
 it('follows a group that was made again, under the same name, on another template', () => {

@@ -13,9 +13,9 @@ function seen(policy) {
 }
 
 /** An update of the maximum size that has already ended. Returns CloudTrail's event for it. */
-function resize(scene, size, caller = {}) {
+function resize(scene, size, caller = {}, secondsAgo = 30) {
   const update = scene.update('web', { MaxSize: String(size) }, 'Successful', 'ConfigUpdate');
-  update.createdAt = scene.now - 30_000;
+  update.createdAt = scene.now - secondsAgo * 1000;
   scene.inAws().scalingConfig.maxSize = size;
   return { id: update.id, at: update.createdAt, updateId: update.id, changes: [], ...caller };
 }
@@ -27,7 +27,13 @@ describe('a late event', () => {
     ['a change in AWS into an edit', (caller) => [call(55, 20, caller), BOTH_AT_ONCE], RANCHER, 'aws-change', 'landed'],
     ['an edit into a change in AWS', (caller) => [call(55, 20, caller), spec(60, 20)], OTHER, 'landed', 'aws-change'],
     ['a loss into a change in AWS', (caller) => [read(30, 20), call(90, 10, caller)], OTHER, 'undone', 'aws-change'],
-    ['a change in AWS into a loss', (caller) => [call(60, 20, caller)], RANCHER, 'aws-change', 'undone'],
+    [
+      'a change in AWS into a loss',
+      (caller) => [read(30, 20), ourWrite(31, 20), call(90, 10, caller)],
+      RANCHER,
+      'aws-change',
+      'undone',
+    ],
   ])('turns %s, under the same id', (_, observations, caller, before, after) => {
     const [first, second] = [{}, caller].map((known) =>
       replay(timelineOf(observations(known)), subject()).changes.findLast(({ side }) => side === 'aws'),
@@ -40,7 +46,7 @@ describe('a late event', () => {
   const cancelled = (scene, caller) => {
     scene.inSpec().maxSize = 20;
     scene.pass();
-    return resize(scene, 20, caller);
+    return resize(scene, 20, caller, 55);
   };
   const wentBack = (scene, caller) => {
     resize(scene, 20);
@@ -50,8 +56,8 @@ describe('a late event', () => {
 
   it.each([
     ['confirms a change in AWS', 'both', changed, OTHER, [], 20],
-    ['shows that a change in AWS was made by Rancher', 'both', changed, RANCHER, ['undone'], 20],
-    ['confirms that Rancher went back', 'both', wentBack, RANCHER, [], 10],
+    ['shows that a change in AWS was made by Rancher', 'both', changed, RANCHER, ['edited-in-rancher'], 20],
+    ['shows that Rancher went back', 'both', wentBack, RANCHER, ['undone'], 10],
     ['confirms that a cancelled edit landed', 'aws', cancelled, RANCHER, [], 20],
     ['shows that a cancelled edit was made again in AWS', 'aws', cancelled, OTHER, [], 20],
   ])('that %s alerts once at most, however often it comes', (_, source, happen, caller, causes, size) => {

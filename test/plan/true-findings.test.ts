@@ -151,3 +151,34 @@ describe('a finding says what the patch does', () => {
     expect(scene.pendingCalls()).toEqual([]);
   });
 });
+
+it('puts a wipe down to the provider, though the import sets `service_role`', async () => {
+  const { findings } = await check('provider-with-service-role');
+  expect(findings.map(({ field, cause, action }) => `${field} ${cause} ${action}`)).toEqual(
+    ['tags', 'tags', 'loggingTypes', 'nodeGroups.maxSize', 'nodeGroups.desiredSize'].map(
+      (field) => `${field} emptied mirror`,
+    ),
+  );
+});
+
+describe('rancher 35631: Argo CD owns the node groups', () => {
+  it('is said beside the drift', async () => {
+    expect(await check('gitops-owner')).toMatchObject({
+      findings: [{ field: 'nodeGroups.maxSize', cause: 'changed-in-aws' }],
+      notices: [{ severity: 'warning', reason: expect.stringContaining('argocd-controller also writes nodeGroups') }],
+    });
+  });
+
+  it.each([
+    ['argocd-controller', ['owned-by-git']],
+    ['fleetagent', ['owned-by-git']],
+    ['kubectl-edit', []],
+  ])('is alerted for %s at the first look, with no drift, and only then', (manager, causes) => {
+    const scene = new Scene();
+    scene.raw.metadata.managedFields = [{ manager, fieldsV1: { 'f:spec': { 'f:eksConfig': { 'f:nodeGroups': {} } } } }];
+    expect([scene.pass(), scene.pass()].map(({ journal }) => journal.raised.map(({ cause }) => cause))).toEqual([
+      causes,
+      [],
+    ]);
+  });
+});

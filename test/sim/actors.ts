@@ -107,21 +107,41 @@ function awsCall(world, { kind, serial, setting }, group) {
   }
 }
 
+/** The call that takes back this one. */
+function callBack({ op, input, before }) {
+  const { resourceArn, tags, logging, labels, launchTemplate, nodegroupName } = input;
+  const named = (one) => one.nodegroupName === nodegroupName || one.nodegroupArn === resourceArn;
+  const old = before.nodegroups.find(named) ?? before.cluster;
+  const [key] = Object.keys(tags ?? labels?.addOrUpdateLabels ?? {});
+  if (tags && !(key in old.tags)) return ['UntagResource', { resourceArn, tagKeys: [key] }];
+  const values = () => {
+    if (tags) return { tags: { [key]: old.tags[key] } };
+    if (labels) return { labels: key in old.labels ? { addOrUpdateLabels: old.labels } : { removeLabels: [key] } };
+    if (logging)
+      return { logging: { clusterLogging: logging.clusterLogging.map((one) => ({ ...one, enabled: !one.enabled })) } };
+    if (launchTemplate) return { launchTemplate: { ...launchTemplate, version: old.launchTemplate.version } };
+    if (nodegroupName) return { scalingConfig: { maxSize: old.scalingConfig.maxSize } };
+    return { resourcesVpcConfig: { publicAccessCidrs: old.resourcesVpcConfig.publicAccessCidrs } };
+  };
+  return [op, { ...input, ...values() }];
+}
+
 function groupFor({ eks }, index) {
   const groups = eks.heading().nodegroups;
   return groups[index % groups.length];
 }
 
 /** One step after another, each when the last has ended. A busy resource is tried again; a failure ends the run. */
-function runSteps(world, caller, act, steps, tries = 0) {
+function runSteps(world, caller, act, steps, tries = 0, last?) {
   const [step, ...rest] = steps;
   const group = groupFor(world, act.group);
   if (!step || !group) return;
-  const next = () => world.later(step.pause, () => runSteps(world, caller, act, rest));
-  const call = awsCall(world, step, group);
+  let result;
+  const next = () => world.later(step.pause, () => runSteps(world, caller, act, rest, 0, result));
+  const call = step.kind === 'back' ? callBack(last) : awsCall(world, step, group);
   if (!call) return next();
-  const result = world.eks.call(caller, call[0], call[1], { ...step.fate, onEnd: (succeeded) => succeeded && next() });
-  if (result.refused && tries < 10) world.later(60, () => runSteps(world, caller, act, steps, tries + 1));
+  result = world.eks.call(caller, call[0], call[1], { ...step.fate, onEnd: (succeeded) => succeeded && next() });
+  if (result.refused && tries < 10) world.later(60, () => runSteps(world, caller, act, steps, tries + 1, last));
   else if (!result.refused && result.ends === result.at) next();
 }
 
@@ -173,7 +193,7 @@ function applyEdit(world, opened, form, { edit, serial, setting, group: index })
   else if (edit === 'groupUpgrade' && group.diskSize && group.version) group.version = upstreamSpec.kubernetesVersion;
 }
 
-/** Whoever finds no settings in the form, or its Save button disabled, tries again a minute later. */
+/** Whoever finds no settings in the form, or its Save button disabled, tries again a minute later. Told to reload, they redo the edit. */
 function editInRancher(world, act, tries = 0) {
   const openedAt = world.clock.now();
   const openedOn = world.rancher.object;
@@ -182,9 +202,11 @@ function editInRancher(world, act, tries = 0) {
     return tries < 10 && world.later(60, () => editInRancher(world, act, tries + 1));
   const form = structuredClone(opened);
   applyEdit(world, opened, form, act);
-  world.later(act.openFor, () =>
-    world.save(world.rancher.formUpdate(form, openedOn), 'ui', openedOn, { opened, openedAt, config: form }),
-  );
+  world.later(act.openFor, () => {
+    world.save(world.rancher.formUpdate(form, openedOn), 'ui', openedOn, { opened, openedAt, config: form });
+    if (['stale', 'shrinks'].includes(world.rancher.refusal) && tries < 10)
+      world.later(5, () => editInRancher(world, { ...act, openFor: Math.min(act.openFor, 40) }, tries + 1));
+  });
 }
 
 /** A manifest with the settings of one moment is applied later. It names no stamp, so the live one stays. */
@@ -238,7 +260,8 @@ export function buildWorld(history) {
   if (history.terraformManaged) cluster.rancher.beginWith({ ...cluster.rancher.config, serviceRole: '' });
   const { gated, warmUp = 0 } = history;
   if (gated) cluster.rancher.beginWith({ ...cluster.rancher.config, imported: true });
-  cluster.rancher.fenced = !!gated;
+  cluster.rancher.fenced = !!(gated ?? history.manifest);
+  cluster.rancher.optedOut = !!history.manifest && history.origin !== 'created';
   const world = {
     sandbox,
     clock,
@@ -246,7 +269,7 @@ export function buildWorld(history) {
     start: clock.now() + warmUp * 1000,
     /** Steps of the history that are still to come. */
     waiting: 0,
-    /** Saves in the UI, with the form as it was opened. Only the gate's are ever `refused`. */
+    /** Saves in the UI, with the form as it was opened. Only the manifest makes any `refused`. */
     saves: [],
     /** Writes of the provider that the gate refused. */
     failedApplies: [],

@@ -1,5 +1,6 @@
 /** Whose doing each of Rancher's changes in AWS was, and which edits a contender destroyed. */
-import { ABSENT, flatSpec, groupOf, nameOf, settingsFor, valueIn } from './flat.ts';
+import { ABSENT, flatSpec, groupOf, settingsFor, valueIn } from './flat.ts';
+import { isTold } from './told.ts';
 
 const MINUTE = 60_000;
 /** The operator acts on a save within this, so nothing outside the request can come between. */
@@ -24,7 +25,7 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
   const undone = change && change.caller !== 'rancher' ? change : undefined;
   const edit = edits.findLast((one) => one.name === name && one.value === to && one.at <= at);
   const landedBefore = edit && earlier.some((one) => one.at >= edit.at && one.to === to && !one.fails);
-  if (edit && !(landedBefore && undone)) return { verdict: 'asked' };
+  if (edit && !(landedBefore && undone)) return { verdict: 'asked', firstLanding: !landedBefore };
   // Rancher puts back the very change that it had just undone.
   if (
     !undone &&
@@ -34,15 +35,15 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
     return { verdict: 'asked' };
 
   // The write that gave the operator this value, and the write whose config it was acting on.
-  const upTo = writes.slice(0, writes.findLastIndex(({ after }) => after === acting) + 1);
+  const upTo = writes.slice(0, writes.findLastIndex((write) => write.stored === acting && write.at <= at) + 1);
   const author = upTo.findLast(
     ({ before, after }) => valueIn(flatSpec(after), name) === to && valueIn(flatSpec(before), name) !== to,
   );
   const last = upTo.at(-1);
-  const readBy = (write) => patches.find(({ config }) => config === write?.after)?.asOf;
+  const readBy = (write) => patches.find((patch) => patch.config === write?.stored && patch.at === write.at)?.asOf;
   const { source, restore } = settingsFor(policy, name);
   if (earlier.some((one) => one.fails && one.to === to && one.caller !== 'rancher'))
-    return { verdict: author?.writer === 'service' ? 'retried' : 'rancher' };
+    return { verdict: author?.writer === 'service' ? 'harm' : 'rancher', retried: true };
   // Rancher fills in a group that it has created again, from what the spec held before.
   if (recreated && author?.at < born && earlier.length === 0) return { verdict: 'rancher' };
   if (author?.writer === 'service') {
@@ -82,12 +83,15 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
 const unitOf = (name) => (/^(public|private)Access/.test(name) ? 'endpoint' : name);
 
 /** Edits that a contender's write took out of the spec before they landed, with no leave from the policy. */
-export function destroyedEdits({ effects, edits, writes, policy, alerts, initial }) {
+export function destroyedEdits(facts) {
+  const { effects, edits, writes, policy, initial } = facts;
   return edits.filter((edit) => {
     const { name, value } = edit;
     const write = writes.find(({ at, after }) => at >= edit.at && valueIn(flatSpec(after), name) !== value);
     const mine = effects.filter((one) => one.name === name);
-    if (edit.ofNewGroup || write?.writer !== 'service' || settingsFor(policy, name).source === 'aws') return false;
+    // Our reading of a save that fills a suspended setting may lose its edit too.
+    const ours = write && (write.writer === 'service' || valueIn(flatSpec(write.stored), name) === value);
+    if (edit.ofNewGroup || !ours || settingsFor(policy, name).source === 'aws') return false;
     // On a user's template, Rancher never applies these.
     const template = `${groupOf(name)}.launchTemplate`;
     const usersTemplate = (flatSpec(write.after)[template] ?? initial[template]) !== undefined;
@@ -108,11 +112,6 @@ export function destroyedEdits({ effects, edits, writes, policy, alerts, initial
         one.at <= write.at &&
         one.ends > edit.at - 60 * MINUTE,
     );
-    return !((contested || edit.looksStale) && isTold(alerts, name, edit.at));
+    return !((contested || edit.looksStale) && isTold(facts, { name, value, since: edit.at, last: write.at }));
   });
-}
-
-export function isTold(alerts, name, since) {
-  const related = (finding) => nameOf(finding) === name && finding.outcome !== 'protected';
-  return alerts.some(({ at, alert }) => at >= since && alert.findings.some(related));
 }

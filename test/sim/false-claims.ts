@@ -4,7 +4,7 @@
  */
 import { fleetStatus } from '../../lib/report/status.ts';
 import { AwsLog, type Reading } from './aws-log.ts';
-import { flatSpec, nameOf, valueIn } from './flat.ts';
+import { flatSpec, nameOf, specIn, valueIn } from './flat.ts';
 import { departure, parseOrder, saysToWait, subjectsOf, tryOrder } from './offers.ts';
 import { PRESENT, standsFor, valueRows } from './shown.ts';
 import { isSave } from './actors.ts';
@@ -45,7 +45,7 @@ function wasSaved(name, until, { rancher, saves }) {
 
 function inventedEdit(finding, { at }: Moment, world) {
   const { cause, reason } = finding;
-  const asserts = SAVE_CAUSES.has(cause) && ASSERTS_SAVE.test(reason) && !reason.includes('cannot tell');
+  const asserts = SAVE_CAUSES.has(cause) && ASSERTS_SAVE.test(reason);
   if (!asserts || wasSaved(nameOf(finding), at, world)) return [];
   return [`false edit: ${nameOf(finding)} "${reason.split(/\.(?: |$)/)[0]}", but nobody saved a change of it`];
 }
@@ -128,13 +128,13 @@ export class ClaimWatcher {
     const { eks, rancher, id } = this.#world;
     const subjects = subjectsOf(order, findings);
     // An offer that stands is tried again whenever what it is about has moved, as it may have stopped working.
-    const states = [...this.#aws.now(), flatSpec(rancher.config)];
+    const states = [...this.#aws.now(), flatSpec(specIn(rancher.object))];
     const about = subjects.map((one) => [valueRows(one), states.map((state) => valueIn(state, nameOf(one)))]);
     const key = JSON.stringify([text, command, about, eks.isBusy()]);
     if (this.#tried.has(key)) return this.#tried.get(key);
 
     const { preview, refusal } = await tryOrder(order, id, ports());
-    const [before, after] = [flatSpec(specOf(reading)), flatSpec(rancher.config)];
+    const [before, after] = [flatSpec(specOf(reading)), flatSpec(specIn(rancher.object))];
     const steady = subjects.filter((one) => {
       const name = nameOf(one);
       return valueIn(before, name) === valueIn(after, name) && !this.#aws.hasFieldMovedSince(reading, name);

@@ -1,5 +1,6 @@
 /** The judge's own reading of both sides, as text by name. It shares no code with the planner. */
 import { createHash } from 'node:crypto';
+import { SUSPENDED_ANNOTATION, withSuspended } from '../../lib/model/suspension.ts';
 
 export const ABSENT = '(absent)';
 
@@ -83,6 +84,12 @@ export function flatSpec(config) {
   }
   flattened.set(config, flat);
   return flat;
+}
+
+/** What a report calls Rancher's values: the spec, with the settings that wait in the annotation. */
+export function specIn({ metadata, spec: { eksConfig } }) {
+  const suspended = metadata.annotations[SUSPENDED_ANNOTATION];
+  return suspended ? withSuspended(eksConfig, JSON.parse(suspended)) : eksConfig;
 }
 
 export const groupOf = (name) => /^nodeGroups\[.*?\]/.exec(name)?.[0];

@@ -96,7 +96,7 @@ function brokenRules(run) {
   const mayTouch = ({ path, value }) =>
     path.startsWith('/spec/eksConfig/')
       ? value === null
-      : /(~1(ke-last-refresh|form|refuse-edits|accept-edits)|annotations)$/.test(path);
+      : /(~1(ke-last-refresh|form|settings|refuse-edits|accept-edits)|annotations)$/.test(path);
   // A save's entry is stored before the patch that takes it, which may follow a crash. A new stamp has none.
   const isFiled = ({ at, config }, times) => {
     const { writes } = world.rancher;
@@ -155,7 +155,11 @@ export function judgeGate(run) {
     !isTold(service.alerts, effect.name, effect.at, (one) => one.outcome !== 'protected');
   const byProvider = ({ effect }) =>
     world.rancher.writes.findLast(({ at, writer }) => at <= effect.at && writer !== 'service')?.writer === 'provider';
-  const alarms = falseAlarms({ alerts: service.alerts, effects: world.effects }, world);
+  const alarms = falseAlarms(
+    service.alerts,
+    world.effects.filter(({ caller }) => caller === 'rancher'),
+    world,
+  );
   const harms = rulings.flatMap(({ effect, harm }) => (harm ? `rule 1: ${describe(effect)} was ${harm}` : []));
 
   const fates = edits.map((edit) => ({ edit, ...fateOf(edit, facts) }));
@@ -182,6 +186,8 @@ export function judgeGate(run) {
       falseAlarms: alarms.length,
       falseClaims: claims.length,
       deletedVersions: world.deletions.length,
+      saves: world.saves.length,
+      savesRefused: world.saves.filter(({ refused }) => refused).length,
       edits: counted.length,
       editsLanded: ended('landed'),
       editsHeld: ended('held') + ended('failed'),

@@ -12,6 +12,7 @@ import { MemoryTable } from '../../lib/store/memory-table.ts';
 import { Store } from '../../lib/store/store.ts';
 import type { Reading } from './aws-log.ts';
 import { RANCHER_PRINCIPAL, trailEvent } from './trail.ts';
+import { specIn } from './flat.ts';
 
 const LATENCY = 15;
 /** From the worker's call of the apply function until EKS has the request. */
@@ -93,6 +94,7 @@ export class Harness {
       writer,
       readPolicy: async () => this.policy,
       readGuard: async () => this.guard,
+      getsEvents: true,
       flags: [],
     };
     const everyMinute = () => {
@@ -248,7 +250,11 @@ export class Harness {
     };
     return {
       clock,
-      rancher: { getCluster: async () => rancher.object, probeFence: async () => rancher.probeFence() },
+      rancher: {
+        getCluster: async () => rancher.object,
+        probeFence: async () => rancher.probeFence(),
+        operatorRestsSince: async () => rancher.operatorRestsSince(),
+      },
       writer: this.ports.writer && { may: this.ports.writer.may },
       aws: { accounts: ['own'], api: () => api },
       store: new Store(table, clock),
@@ -272,12 +278,13 @@ export class Harness {
       listClusters: async () => ({ items: [reach()] }),
       getCluster: async () => {
         const object = reach();
-        this.#reading = { spec: rancher.config, asOf: Infinity, shown: new Set() };
+        this.#reading = { spec: specIn(object), asOf: Infinity, shown: new Set() };
         return object;
       },
       serverVersion: async () => RANCHER_VERSIONS[sandbox.model],
       tokenExpiry: async () => undefined,
       installedFence: async () => (rancher.fenced ? (reach(), { mark: 'installed' }) : { fault: 'policies' }),
+      operatorRestsSince: async () => (reach(), rancher.operatorRestsSince()),
       probeFence: async () => (reach(), rancher.probeFence()),
       setOptOut: (_, optedOut) => this.#write(() => (reach(), rancher.setOptOut(optedOut))),
       patchCluster: (_, operations) =>
@@ -291,7 +298,7 @@ export class Harness {
               if (error instanceof PatchRefusal) return new RancherConflictError(error.message);
               throw error;
             }
-            if (reading) reading.patched = rancher.config;
+            if (reading) reading.patched = specIn(rancher.object);
             this.patches.push({ at: clock.now(), operations, config: rancher.config, ...read });
             return undefined;
           };

@@ -33,6 +33,7 @@ const APPLY_STEPS = [
   ['delete', 'delete', 0.08],
 ] as const;
 const CONSOLE_STEPS = ['tag', 'groupTag', 'sizes', 'label', 'logging', 'access', 'addon', 'roll'];
+const REVERSIBLE = ['tag', 'groupTag', 'logging', 'endpoint', 'sizes', 'label', 'roll'];
 const EDITS = [
   'nothing',
   'tag',
@@ -125,7 +126,19 @@ export function generateHistory(seed: number, short = false) {
         return { ...act, seconds: between(5, 90) };
     }
   });
-  return { seed, short, ...setting, acts: acts.sort((a, b) => a.at - b.at) };
+  const all = [...acts, ...thereAndBack(seed, short, ++serial)];
+  return { seed, short, ...setting, acts: all.sort((a, b) => a.at - b.at) };
+}
+
+/** In a quarter of the histories, Terraform or the console makes a change and takes it back, at once or minutes later. */
+function thereAndBack(seed, short, serial) {
+  const d = dice(seed ^ 0xbac4);
+  if (!d.chance(0.25)) return [];
+  const [kind, work] = d.pick(APPLY_STEPS.filter(([name]) => REVERSIBLE.includes(name)));
+  const there = { kind, serial, pause: d.between(1, d.pick([10, 60, 300])), fate: fateOf(work, d, short) };
+  const back = { kind: 'back', pause: 1, fate: fateOf(work, d, short) };
+  const at = d.between(90, (short ? SHORT_MINUTES : ACTIVE_MINUTES) * 60);
+  return [{ kind: d.pick(['apply', 'console']), at, group: d.between(0, 59), steps: [there, back] }];
 }
 
 /**
@@ -134,6 +147,12 @@ export function generateHistory(seed: number, short = false) {
  */
 export function behindGate(history, warmUp = 240) {
   return { ...history, model: 'main', gated: true, warmUp };
+}
+
+/** The README's install, on Rancher 2.9 or later: an import is gated, and a cluster that Rancher created is mirrored. */
+export function withInstall(history) {
+  const model = history.model === 'main' ? 'main' : dice(history.seed ^ 0x29).pick(['v2.9', 'v2.11']);
+  return { ...(history.origin === 'created' ? { ...history, manifest: true } : behindGate(history)), model };
 }
 
 /**

@@ -1,8 +1,10 @@
 /** Judges a run by what the model's EKS, Rancher and SNS received. It never asks the planner what happened. */
-import { classify, destroyedEdits, isTold } from './classify.ts';
+import { classify, destroyedEdits } from './classify.ts';
 import { flatSpec, nameOf, valueIn } from './flat.ts';
 import { editsOf } from './observe.ts';
 import { brokenRules, LONG_UPDATE } from './rules.ts';
+import { gives, isLossTold, isTraceless } from './told.ts';
+import { saveOffSeconds } from './form-time.ts';
 
 /** How long each change stood against another value in the spec, until a write of ours ended that. */
 function protectionTimes(changes, writes) {
@@ -14,16 +16,19 @@ function protectionTimes(changes, writes) {
   });
 }
 
-/** Losses that were told although Rancher had not changed the field. */
-export function falseAlarms({ alerts, effects }, { stamp }) {
-  const changed = (name, by) => effects.some((one) => one.caller === 'rancher' && one.name === name && one.at <= by);
+/** Losses that were told, even as doubts, although Rancher had undone nothing with that value. */
+export function falseAlarms(alerts, undoings, { stamp }) {
+  const happened = (finding, by) =>
+    undoings.some(({ name, to, at }) => at <= by && gives(finding, 'rancher', name, to));
   const distinct = new Map<string, any>(alerts.map((one) => [one.alert.id, one]));
   return [...distinct.values()].flatMap(({ at, alert }) =>
     alert.findings
-      .filter((finding) => finding.outcome === 'lost' && !changed(nameOf(finding), at))
-      .map((finding) => `false alarm: Rancher had not changed ${nameOf(finding)} [an alert at ${stamp(at)}]`),
+      .filter((finding) => finding.cause === 'undone' && !happened(finding, at))
+      .map((finding) => `false alarm: Rancher had undone no change of ${nameOf(finding)} [an alert at ${stamp(at)}]`),
   );
 }
+
+const isStep = ({ undone }) => undone?.caller === 'autoscaler';
 
 export function judge({ world, service, policy, quietSince, watcher }) {
   const { effects } = world;
@@ -31,10 +36,12 @@ export function judge({ world, service, policy, quietSince, watcher }) {
     effects,
     policy,
     initial: world.initial,
-    edits: editsOf(world),
-    writes: world.rancher.writes,
+    edits: editsOf(world).filter(({ refused }) => !refused),
+    writes: world.writes,
     patches: service?.patches ?? [],
     alerts: service?.alerts ?? [],
+    setbacks: service?.setbacks ?? [],
+    looks: service?.looks ?? [],
   };
   const changes = effects.filter(({ caller, fails }) => caller !== 'rancher' && !fails);
   const rulings = effects
@@ -63,7 +70,7 @@ export function judge({ world, service, policy, quietSince, watcher }) {
   const began = ({ effect, undone }) =>
     rulings.find((one) => one.effect.name === effect.name && one.effect.to === effect.to && one.undone === undone)
       .effect.at;
-  const unreported = (ruling) => !isTold(facts.alerts, ruling.effect.name, began(ruling) - 1000);
+  const unreported = (ruling) => !isLossTold(ruling, began(ruling), facts);
   const describe = ({ effect }) => `${effect.name} at ${world.stamp(effect.at)}`;
   const harms = [
     ...once(({ verdict }) => verdict === 'harm').map((one) => `rule 1: our write made Rancher change ${describe(one)}`),
@@ -74,14 +81,23 @@ export function judge({ world, service, policy, quietSince, watcher }) {
     .map(
       ({ name, version, at }) => `our guard made Rancher delete version ${version} of ${name} at ${world.stamp(at)}`,
     );
-  const silences = [...lost, ...overwritten].filter(unreported);
-  const alarms = falseAlarms(facts, world);
+  const untold = [...lost, ...overwritten].filter(unreported);
+  const silences = untold.filter((one) => !isTraceless(one, facts));
+  // An edit that lands undoes something only if it replaces a change in AWS.
+  const replacesChange = ({ name, at }) => changes.some((one) => one.name === name && one.at <= at);
+  const undoings = rulings.filter(({ firstLanding, effect }) => !firstLanding || replacesChange(effect));
+  const alarms = falseAlarms(
+    facts.alerts,
+    undoings.map(({ effect }) => effect),
+    world,
+  );
   const claims = watcher?.falseClaims(facts.alerts) ?? [];
   return {
     counts: {
       changes: changes.length,
       autoscaled: changes.filter(({ caller }) => caller === 'autoscaler').length,
-      lostAutoscaled: lost.filter(({ undone }) => undone.caller === 'autoscaler').length,
+      lostAutoscaled: lost.filter(isStep).length,
+      overwrittenAutoscaled: overwritten.filter(isStep).length,
       lost: lost.length,
       undone: lost.length + overwritten.length,
       silent: lost.filter(unreported).length,
@@ -93,10 +109,14 @@ export function judge({ world, service, policy, quietSince, watcher }) {
       overwritten: overwritten.length,
       overwrittenByProvider: overwritten.filter(({ carrier }) => carrier === 'provider').length,
       overwrittenSilent: overwritten.filter(unreported).length,
-      retried: once(({ verdict }) => verdict === 'retried').length,
+      traceless: untold.length - silences.length,
+      retried: once(({ verdict, retried }) => verdict === 'harm' && retried).length,
+      saves: world.saves.length,
+      savesRefused: world.saves.filter(({ refused }) => refused).length,
+      ...saveOffSeconds(world),
       deletedVersions: world.deletions.length,
     },
-    lost: lost.map(describe),
+    lost: [...lost.map(describe), ...overwritten.map((one) => `${describe(one)}, to a save`)],
     protection: protectionTimes(changes, facts.writes),
     silences: silences.map((one) => `rule 5: nothing told of the loss of ${describe(one)}`),
     violations: [

@@ -1,5 +1,6 @@
 /** What happened in a run, noted from the model's side: effects in AWS, deleted template versions, and edits. */
-import { differences, flatAws, flatSpec, groupOf, valueIn } from './flat.ts';
+import { differences, flatAws, flatSpec, groupOf, specIn, valueIn } from './flat.ts';
+import { sameData } from '../../lib/model/values.ts';
 
 /** Notes each effect of each call, while the template versions still exist and the operator's config is known. */
 export function observe({ eks, sandbox, rancher }) {
@@ -15,6 +16,20 @@ export function observe({ eks, sandbox, rancher }) {
     }
   });
   return effects;
+}
+
+/** Notes each write of the spec or of its suspended settings. `stored` is what the operator gets. */
+export function observeWrites({ clock, rancher }) {
+  const writes = [];
+  let [before, stored] = [specIn(rancher.object), rancher.config];
+  rancher.onStore = (writer) => {
+    const after = specIn(rancher.object);
+    if (rancher.config === stored && sameData(after, before)) return;
+    stored = rancher.config;
+    writes.push({ at: clock.now(), writer, before, after, stored });
+    before = after;
+  };
+  return writes;
 }
 
 /** Notes each launch template version that Rancher deletes in EC2, but for the unused ones of its own template. */

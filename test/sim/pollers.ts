@@ -36,7 +36,7 @@ export function startPoller(world, { every, read }, outage) {
     );
     if (copies.length === 0) return;
     rancher.patch(copies.map(([key, value]) => ({ op: 'replace', path: `/spec/eksConfig/${key}`, value })));
-    patches.push({ config: rancher.config, asOf: clock.now() });
+    patches.push({ at: clock.now(), config: rancher.config, asOf: clock.now() });
   };
   clock.after(clock.between(0, every), poll);
   return { patches, alerts: [], runFor: async (seconds) => clock.advance(seconds * 1000) };

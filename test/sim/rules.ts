@@ -1,11 +1,13 @@
 /** The rules that always hold, and the promises of the policy. */
 import { SECRET, USER_DATA } from './actors.ts';
-import { isTold } from './classify.ts';
 import { groupOf, nameOf, settingsFor } from './flat.ts';
 import { wrongNewsOfEdits } from './landed.ts';
+import { isTold } from './told.ts';
 
 const MINUTE = 60_000;
 export const LONG_UPDATE = 2 * MINUTE;
+
+const writesSpec = ({ operations }) => operations.some(({ path }) => path.startsWith('/spec/'));
 
 /** `mayTouch` says which operations a patch may have, and `isFiled` whether the history accounts for it. */
 export function brokenPatchRules({ service, world, policy }, mayTouch, isFiled) {
@@ -42,7 +44,9 @@ export function brokenAlertRules({ service, world, quietSince }) {
   }
   // The refresher may take five minutes to adopt a change, and the all-clear follows that.
   const raised = service.alerts.filter(({ alert }) => alert.kind !== 'all-clear');
-  if (quietSince && [...service.patches, ...raised].some(({ at }) => at > quietSince))
+  // The last stamp follows the refresher's last run, by up to a sweep.
+  const isLate = (one) => one.at > quietSince + (one.operations && !writesSpec(one) ? 1.5 * MINUTE : 0);
+  if (quietSince && [...service.patches, ...raised].some(isLate))
     broken.push('rule 6: a write or an alert after both sides came to rest');
   if (
     [...bodies.values(), ...service.table.rows().map((row) => row.body)].some(
@@ -55,8 +59,8 @@ export function brokenAlertRules({ service, world, quietSince }) {
 
 export function brokenRules(run) {
   const { service, world, policy, rulings } = run;
-  const mayTouch = ({ path }) => path.startsWith('/spec/eksConfig/') || path.endsWith('ke-last-refresh');
-  const isFiled = ({ at }, times) => times.some((time) => Math.abs(time - at) < 3000);
+  const mayTouch = ({ path }) => path.startsWith('/spec/eksConfig/') || /~1(settings|suspended|method)$/.test(path);
+  const isFiled = (patch, times) => !writesSpec(patch) || times.some((time) => Math.abs(time - patch.at) < 3000);
   const broken = [...brokenPatchRules(run, mayTouch, isFiled), ...brokenAlertRules(run)];
   for (const { verdict, effect, undone, author, exposedAt, birth } of rulings) {
     const { source, grace } = settingsFor(policy, effect.name);
@@ -65,13 +69,7 @@ export function brokenRules(run) {
         world.effects.find((one) => one.name === effect.name && one.from === effect.to && one.at < author.at) ?? birth;
       if (grace === 'forever' || author.at - first.at < Number.parseInt(grace ?? '15') * MINUTE)
         broken.push(`${effect.name} was rolled back before its grace ended`);
-      if (
-        !isTold(
-          service.alerts.filter(({ at }) => at <= effect.at + 10 * MINUTE),
-          effect.name,
-          first.at,
-        )
-      )
+      if (!isTold(service, { name: effect.name, value: effect.to, since: first.at, last: effect.at }))
         broken.push(`the rollback of ${effect.name} was not announced`);
     }
     // A crash costs a queue's visibility time-out. Only an outage, or a run of faults, excuses a loss.

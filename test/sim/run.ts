@@ -14,11 +14,14 @@ import {
   generatePolicy,
   SHORT_MINUTES,
   withImportTroubles,
+  withInstall,
 } from './history.ts';
 import { judgeGate } from './gate-judge.ts';
 import { judge } from './judge.ts';
-import { observe, observeDeletions } from './observe.ts';
+import { observe, observeDeletions, observeWrites } from './observe.ts';
 import { POLLERS, startPoller } from './pollers.ts';
+import { parse } from 'yaml';
+import { STARTER_POLICY } from '../../lib/policy/starter.ts';
 
 const MINUTE = 60_000;
 /** Longer than any grace that the policies use. */
@@ -29,13 +32,14 @@ export const CONTENDERS = {
   alone: {},
   poller: { poller: 'settled' },
   targetPoller: { poller: 'target' },
+  default: { policy: parse(STARTER_POLICY), installed: true },
   mirror: { policy: { source: 'both' } },
   refuse: { policy: { source: 'both' }, gated: true },
   gate: { policy: { source: 'both' }, gated: true, may: 'rolls' },
   iam: { policy: { source: 'aws' }, iam: true },
 };
 
-/** A random policy, and every kind of fault. */
+/** A mirrored cluster with a random policy, and every kind of fault. Half of those on today's Rancher have the manifest. */
 export function chaos(seed) {
   const { between, chance, pick } = dice(seed ^ 0xc4a05);
   const from = between(2, SHORT_MINUTES + 2) * MINUTE;
@@ -44,6 +48,7 @@ export function chaos(seed) {
     : undefined;
   return {
     short: true,
+    manifest: chance(0.5),
     policy: generatePolicy(seed),
     faults: { ...EVENT_FAULTS, stale: 0.1, throttle: 0.005, rancher: 0.02, crash: 0.01, outage },
   };
@@ -75,23 +80,25 @@ export function withOutage(seed, contender) {
   return { ...contender, faults: { ...faults, outage: generateOutage(seed, short) } };
 }
 
-export function historyFor(seed, { short, gated }) {
+export function historyFor(seed, { short, gated, installed, manifest }) {
   const history = generateHistory(seed, short);
-  return gated ? withImportTroubles(history) : history;
+  if (installed) return withInstall(history);
+  return gated ? withImportTroubles(history) : { ...history, manifest: manifest && history.model === 'main' };
 }
 
 /** Plays the contender's `history` if it has one, and otherwise the seed's. */
 export async function play(seed, contender) {
   const given = contender.history ?? historyFor(seed, contender);
-  const gates = contender.gated;
-  const history = gates ? behindGate(given, given.warmUp) : given;
+  const history = contender.gated ? behindGate(given, given.warmUp) : given;
   const world: any = buildWorld(history);
   const { clock, eks, rancher } = world;
   world.initial = flatAws(eks.heading(), world.sandbox.templates);
   world.effects = observe(world);
+  world.writes = observeWrites(world);
   world.deletions = observeDeletions(world);
   world.stamp = (at) => new Date(at - world.start).toISOString().slice(11, 21);
-  const { policy = {}, faults = EVENT_FAULTS, sabotage, may, crashAt } = contender;
+  const { faults = EVENT_FAULTS, sabotage, may, crashAt } = contender;
+  const policy = { ...contender.policy, ...(rancher.optedOut && { method: 'mirror' }) };
   // `iam` is true for the policy's own guard, or a document.
   const guard = contender.iam === true ? iamGuard(loadPolicy(JSON.stringify(policy)).policy).document : contender.iam;
   if (guard) attach(guard, world, world.sandbox.templates);
@@ -123,7 +130,7 @@ export async function play(seed, contender) {
   await runFor(10);
   await settle();
   const quietSince = rancher.operator.status.phase === 'active' ? lastStir() + AT_REST : undefined;
-  const verdict = (gates ? judgeGate : judge)({ world, service, policy, quietSince, watcher, may, history });
+  const verdict = (history.gated ? judgeGate : judge)({ world, service, policy, quietSince, watcher, may, history });
   return { history, world, service, policy, faults, steps, ...verdict };
 }
 

@@ -22,8 +22,7 @@ it.each([1, 101, 201])(
   async (first) => {
     for (const seed of range(first, 100)) {
       const run = await play(seed, chaos(seed));
-      // EKS keeps no trace of an autoscaler's step, so one that Rancher undoes together with an edit cannot be seen.
-      const broken = [...run.violations, ...run.silences.filter((line) => !line.includes('desiredSize'))];
+      const broken = [...run.violations, ...run.silences];
       if (broken.length > 0) throw new Error(`npm run simulate -- --replay ${seed}\n${timeline(run)}`);
       expect(run.service.looks.length).toBeGreaterThan(5);
     }

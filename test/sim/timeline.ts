@@ -1,7 +1,12 @@
 /** A run as a readable timeline. */
 import { ABSENT, flatSpec, nameOf } from './flat.ts';
 
-function specChange({ before, after }) {
+function specChange({ before, after, stored }) {
+  const suspended = Object.keys(after).filter((key) => after[key] != null && stored[key] == null);
+  return valueChanges(before, after) + (suspended.length > 0 ? ` (suspended: ${suspended.join(', ')})` : '');
+}
+
+function valueChanges(before, after) {
   const [old, next] = [flatSpec(before), flatSpec(after)];
   const differs = (name) => (old[name] ?? ABSENT) !== (next[name] ?? ABSENT) && !name.endsWith('resourceTags.*');
   const names = Object.keys({ ...old, ...next }).filter(differs);
@@ -29,7 +34,7 @@ export function timeline({ history, world, service, policy, faults, steps, viola
   };
   const lines = [
     ...world.eks.received.map(callLine),
-    ...world.rancher.writes.map((write) => [write.at, `spec <- ${write.writer}`, specChange(write)]),
+    ...world.writes.map((write) => [write.at, `spec <- ${write.writer}`, specChange(write)]),
     ...(service?.history?.() ?? []).map((entry) => [
       Date.parse(entry.time) + 999,
       'history',

@@ -82,7 +82,7 @@ it('delivers each waiting alert once, as it was stored', async () => {
 
 it('makes a patch that was about to be sent, with one alert', async () => {
   const run = await settled('stored intent');
-  expect([group(run).desiredSize, run.patches.length]).toEqual([null, 1]);
+  expect([group(run).desiredSize, run.patches.map((patch) => patch.at(-1).value)]).toEqual([4, [null, 4]]);
   expect(told(run)).toMatchObject([{ field: 'nodeGroups.desiredSize', aws: 4, outcome: 'protected' }]);
 });
 

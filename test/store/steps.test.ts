@@ -5,9 +5,7 @@ import { running } from '../support/running.ts';
 async function step(run, sizes: number[]) {
   for (const size of sizes) {
     run.eks.autoscale('workers', size);
-    await run.service.runFor(60);
-    // The refresher fills the blank in again.
-    await run.service.runFor(300);
+    await run.service.runFor(360);
   }
 }
 
@@ -17,7 +15,9 @@ it("folds an autoscaler's steps into one entry, which tells of the last and can 
   const [entry, ...more] = await run.service.ports.store.history(run.id);
   expect(more).toEqual([]);
   expect(entry).toMatchObject({ aws: 6, undo: { value: 3, expect: 6 }, steps: { count: 4 } });
-  expect(entry.steps.latest.map(({ aws }) => aws)).toEqual([4, 5, 3, 6]);
+  expect(entry.steps.latest.map(({ aws, action }) => `${action} ${aws}`)).toEqual(
+    [4, 5, 3, 6].flatMap((size) => [`blank ${size}`, `mirror ${size}`]),
+  );
 });
 
 it('keeps that entry small, and begins another each day', async () => {
@@ -32,7 +32,7 @@ it('keeps that entry small, and begins another each day', async () => {
   const entries = await run.service.ports.store.history(run.id);
   expect(entries.map(({ steps }) => [steps.count, steps.latest.length])).toEqual([
     [60, 50],
-    [1, 1],
+    [1, 2],
   ]);
 });
 
@@ -46,6 +46,8 @@ it("gives a person's change of the size an entry of its own", async () => {
   const entries = (await run.service.ports.store.history(run.id)).filter(({ field }) => field.endsWith('desiredSize'));
   expect(entries.map(({ aws, steps }) => [aws, steps?.count])).toEqual([
     [5, 2],
+    // It is blanked during the update, and filled in after it.
+    [9, undefined],
     [9, undefined],
     [7, 2],
   ]);

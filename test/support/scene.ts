@@ -6,6 +6,7 @@ import { plan } from '../../lib/plan/plan.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import { parseCluster } from '../../lib/rancher/cluster.ts';
 import { Sandbox } from '../../lib/sandbox/sandbox.ts';
+import { SUSPENDED_ANNOTATION } from '../../lib/model/suspension.ts';
 
 export const MINUTE = 60_000;
 /** Settings that cannot change after creation. A scene starts without them. */
@@ -35,6 +36,11 @@ export class Scene {
 
   get spec() {
     return this.raw.spec.eksConfig;
+  }
+
+  /** The settings that wait in the annotation while AWS updates them. */
+  get suspended() {
+    return JSON.parse(this.raw.metadata.annotations[SUSPENDED_ANNOTATION] ?? '{}').settings;
   }
 
   inSpec(name = 'web') {

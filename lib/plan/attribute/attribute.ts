@@ -6,7 +6,7 @@ import { same, type Value } from '../../model/values.ts';
 import { isMoving, type FieldComparison } from '../compare/compare.ts';
 import { isTerraformManaged, type Context } from '../compare/context.ts';
 import type { Evidence } from './calls.ts';
-import { editIn, lastHad, type Change } from './change.ts';
+import { editIn, isEdit, lastHad, type Change } from './change.ts';
 import { observe } from './observe.ts';
 import { replay, type Replay, type Subject } from './replay.ts';
 import { newTimeline } from './start.ts';
@@ -28,12 +28,12 @@ export interface Attribution extends Replay {
   suspect: boolean;
 }
 
-export function subjectOf({ field, nodeGroup }: FieldRef, { cluster, comparison }: Context): Subject {
+export function subjectOf({ field, nodeGroup }: FieldRef, { cluster, comparison, getsEvents }: Context): Subject {
   // It never removes the add-on, and sets the version only of a group on its own template.
   const applicable = (value: Value): boolean =>
     field === 'ebsCSIDriver' ? !!value : field !== 'nodeGroups.version' || !!cluster.managedTemplateId;
   const emptiable = isTerraformManaged(cluster) && (nodeGroup === undefined || FIELDS[field].kind === 'map');
-  return { field, applicable, providerDefaults: emptiable ? [null, [], comparison.spec.open] : [] };
+  return { field, applicable, getsEvents, providerDefaults: emptiable ? [null, [], comparison.spec.open] : [] };
 }
 
 /** What can be observed only once we know how the field stands. */
@@ -58,6 +58,14 @@ function isSuspect(compared: FieldComparison, known: Replay, { calls, reads }: E
   if (!same(aws, known.aws) && lastHad(known, aws) && recent(context.memory?.at) && !explained) return true;
   const copied = rancher !== undefined && !same(rancher, known.spec) && same(rancher, upstream);
   return copied && !update && recent(context.cluster.refreshedAt) && !same(rancher, aws);
+}
+
+const isSave = ({ side, kind }: Change): boolean => side === 'spec' && isEdit(kind);
+
+/** From 2.15 on, the refresher writes the spec before its view and its time. Until then its copy looks like a save. */
+function mayBeMidRefresh({ cluster: { refreshedAt = 0 }, models, now }: Context): boolean {
+  const overdue = now - refreshedAt - TIMES.refresh;
+  return models.includes('main') && overdue >= 0 && overdue < TIMES.operatorPoll;
 }
 
 export function attribute(compared: FieldComparison, evidence: Evidence, context: Context): Attribution {
@@ -90,8 +98,12 @@ export function attribute(compared: FieldComparison, evidence: Evidence, context
     confirmed: news.filter(before),
     untold,
     moved: { aws: !same(known.aws, seen.aws), spec: !same(known.spec, seen.spec) },
-    suspect: isSuspect(compared, known, evidence, context),
+    suspect: isSuspect(compared, known, evidence, context) || (news.some(isSave) && mayBeMidRefresh(context)),
   };
+}
+
+export function guessesLoss({ changes, untold }: Attribution): boolean {
+  return changes.some((one) => one.kind === 'undone' && !one.certain && (one.awaited || untold.includes(one)));
 }
 
 export function isQuiet(

@@ -29,7 +29,7 @@ function isFormer({ move, before }: AwsFacts): boolean {
   if (!former || !same(former.value, move.to)) return false;
   const had = lastHad(before, move.to);
   const superseded = had?.end === 'edited' && had.until >= former.until;
-  return !!move.byRancher || (!superseded && move.at - former.until < TIMES.operatorPass);
+  return !!move.byRancher || (!superseded && !former.unraced && move.at - former.until < TIMES.handOver);
 }
 
 function isInSpec(facts: AwsFacts): boolean {
@@ -101,11 +101,12 @@ export const AWS_RULES: Rule<AwsFacts>[] = [
     certain: named,
   },
   {
-    name: 'first-of-two-saves',
+    // A second save, or the refresher, has replaced the edit before we looked. No old form could hold its value.
+    name: 'unseen-edit',
     kind: 'landed',
     via: 'edit',
-    applies: (facts) => named(facts) && facts.savedSince && lastHad(facts.before, facts.move.to)?.end !== 'changed',
-    certain: () => false,
+    applies: (facts) =>
+      named(facts) && !['changed', 'transient'].includes(lastHad(facts.before, facts.move.to)?.end ?? ''),
   },
   { name: 'unseen-save', kind: 'undone', applies: named },
   { name: 'not-in-spec', kind: 'aws-change', applies: () => true, certain: ({ move }) => !move.doubt },

@@ -4,7 +4,10 @@ import { CLUES, type Clue, type SpecRead } from '../../model/timeline.ts';
 import type { EksConfig, GroupConfig } from '../../model/types.ts';
 import { isEmptyHolder, rawValue, read, same, sideOf } from '../../model/values.ts';
 import type { FieldComparison } from '../compare/compare.ts';
-import { hasOperatorRested, isTerraformManaged, type Context } from '../compare/context.ts';
+import { hasOperatorRested, isTerraformManaged, mayActUnseen, type Context } from '../compare/context.ts';
+import { SETTINGS_ANNOTATION } from '../../model/gate.ts';
+import { lastWriter } from '../../model/managed-fields.ts';
+import { settingsDigest } from '../../model/stamp.ts';
 
 /** What the rancher2 provider sends for a group that its HCL does not declare. */
 export const PROVIDER_GROUP_DEFAULTS: Record<string, unknown> = {
@@ -70,18 +73,28 @@ function isSurge(compared: FieldComparison, { cluster, memory }: Context): boole
 }
 
 function operatorSince(compared: FieldComparison, context: Context): SpecRead['operator'] {
-  const { cluster, memory, comparison, awsBusy } = context;
+  const { cluster, memory, awsBusy } = context;
   const { status, at = 0 } = cluster.updated;
-  if (hasOperatorRested(context)) {
-    // Checking a later group's tags makes the operator forget that it has changed an earlier group.
-    const { nodeGroup } = compared;
-    const groups = [...(comparison.spec.groups?.values() ?? [])];
-    const hidden = nodeGroup !== undefined && groups.some((group) => group.nodegroupName > nodeGroup && group.tags);
-    return hidden ? 'seemed-to-rest' : 'rested';
-  }
+  if (hasOperatorRested(context)) return mayActUnseen(compared.nodeGroup, context) ? 'seemed-to-rest' : 'rested';
   // With nothing remembered, a group in mid-update is taken to be AWS's doing: a blank is safe either way.
   const afterRefresher = memory ? (cluster.refreshedAt ?? 0) <= at : compared.blankable;
   return status === 'Unknown' && awsBusy && afterRefresher ? 'woken-by-refresher' : 'acted';
+}
+
+/**
+ * The manifest lets a form through only with the Cluster's stamp, and that is still the one of our last look. An
+ * autoscaler's step does not move it, and a form fills a null from a view that may be old.
+ */
+function isFromFreshForm(compared: FieldComparison, wasNull: boolean, context: Context): boolean {
+  const { cluster, memory } = context;
+  const { field, rancher, upstream, was } = compared;
+  const key = topLevelOf(field);
+  const stamp = cluster.annotations?.[SETTINGS_ANNOTATION];
+  const shown = wasNull || cluster.suspended?.keys.includes(key) ? [upstream, was.rancher] : [was.rancher];
+  if (!stamp || !memory || field === 'nodeGroups.desiredSize' || shown.some((value) => same(value, rancher)))
+    return false;
+  const byForm = !hasProvidersShape(context) && !lastWriter(cluster.managedFields, key, memory.at);
+  return byForm && stamp.startsWith(settingsDigest(cluster, memory.rancher, cluster.suspended?.keys));
 }
 
 export function specRead(compared: FieldComparison, createdByRancher: boolean, context: Context): SpecRead {
@@ -92,13 +105,15 @@ export function specRead(compared: FieldComparison, createdByRancher: boolean, c
   const wasNull = before[topLevelOf(field)] == null;
   // The refresher copies a group whole, so a size that it caught in mid-roll comes with the desired size of that moment.
   const whole = groupIn(cluster.config, compared)?.desiredSize === groupIn(cluster.upstream, compared)?.desiredSize;
+  const fresh = isFromFreshForm(compared, wasNull, context);
   const clues: Record<Clue, boolean> = {
     'in-upstream': same(value, upstream) && (field !== 'nodeGroups.maxSize' || whole || same(value, compared.aws)),
     refreshed: (!wasNull || !!context.hadReadGap) && refresherMayHaveWritten(compared, context),
     'was-null': wasNull,
     empty: FIELDS[field].kind !== 'presence' && isEmpty(compared, context),
-    'provider-default': isProviderDefault(compared, context),
+    'provider-default': !fresh && isProviderDefault(compared, context),
     'by-provider': hasProvidersShape(context),
+    'fresh-form': fresh,
     surge: isSurge(compared, context),
     'new-group': createdByRancher,
     'read-gap': !!context.hadReadGap,

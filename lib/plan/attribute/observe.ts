@@ -4,10 +4,13 @@ import { TIMES, type AwsEvent } from '../../model/memory.ts';
 import { lastSpecOf, type AwsCall, type AwsRead, type Observation, type Timeline } from '../../model/timeline.ts';
 import { same, sameData } from '../../model/values.ts';
 import type { FieldComparison } from '../compare/compare.ts';
-import type { Context } from '../compare/context.ts';
+import { mayActUnseen, type Context } from '../compare/context.ts';
 import type { Evidence } from './calls.ts';
 import { specRead } from './clues.ts';
 import { awsMoves } from './order.ts';
+
+/** Between a call of the operator's and the time of the status that it then writes, which counts whole seconds. */
+const STATUS_LAG = 1500;
 
 /** A call that we know may since have been named by CloudTrail, or have failed. */
 function withCalls(observations: Observation[], calls: AwsCall[], events: AwsEvent[]): Observation[] {
@@ -31,6 +34,24 @@ function refresherRead(compared: FieldComparison, { cluster, memory, now }: Cont
   return memory && was.aws !== undefined && at - TIMES.readLag > memory.at
     ? [{ kind: 'read', seenAt: now, at, value, untraced: true }]
     : [];
+}
+
+/** A change in AWS is not Rancher's if its operator has rested since before the change can have been made. */
+function withAlibi(
+  observations: Observation[],
+  { start }: Timeline,
+  compared: FieldComparison,
+  context: Context,
+): Observation[] {
+  const { operatorRestsSince, now } = context;
+  if (operatorRestsSince === undefined || mayActUnseen(compared.nodeGroup, context)) return observations;
+  const rested = (time: number): boolean => time - operatorRestsSince > STATUS_LAG && now - time > STATUS_LAG;
+  const inAws = observations.filter((one) => one.kind === 'call' || one.kind === 'read');
+  const lastBefore = (time: number): number => Math.max(start.at, ...inAws.map(({ at }) => (at < time ? at : 0)));
+  return observations.map((one) => {
+    if (one.kind === 'call' && one.byRancher === undefined && rested(one.at)) return { ...one, byRancher: false };
+    return one.kind === 'read' && rested(lastBefore(one.at)) ? { ...one, untraced: true } : one;
+  });
 }
 
 /** Returns the very same timeline if there is nothing new. */
@@ -64,5 +85,6 @@ export function observe(
   // A null for the whole list of groups ends a blank of ours too.
   if (!same(value, compared.rancher) || (held !== undefined && !context.comparison.spec.groups))
     observations.push(specRead(compared, createdByRancher, context));
-  return sameData(observations, timeline.observations) ? timeline : { ...timeline, observations };
+  const judged = withAlibi(observations, timeline, compared, context);
+  return sameData(judged, timeline.observations) ? timeline : { ...timeline, observations: judged };
 }

@@ -22,6 +22,7 @@ export interface Subject {
   field: Field;
   /** The values that the Terraform provider sends for "not set", if it manages the cluster. */
   providerDefaults: Value[];
+  getsEvents?: boolean;
   /** Whether Rancher would ever take the field to this value. */
   applicable: (value: Value) => boolean;
 }
@@ -73,6 +74,7 @@ function followAws(soFar: Replay, move: AwsMove, later: Step[], subject: Subject
   const rule = (repeat ? REPEAT_RULES : AWS_RULES).find(({ applies }) => applies(facts));
   if (!rule) return;
   const last = soFar.changes.findLast(({ side }) => side === 'aws');
+  const eventIsDue = move.unnamed || rule.name === 'tag-undone' || (subject.getsEvents && move.byRancher === undefined);
   const change = {
     kind: rule.kind,
     rule: rule.name,
@@ -87,7 +89,7 @@ function followAws(soFar: Replay, move: AwsMove, later: Step[], subject: Subject
     failure: call?.failedAt === undefined ? undefined : (call.error ?? ''),
     // With no trail, only a spec that has stood still shows that Rancher had the value to go back to.
     unnamed: move.unnamed ?? (rule.name === 'rolled-back' && !move.byRancher && specsSince.length > 0),
-    awaited: rule.kind === 'undone' && (move.unnamed || rule.name === 'tag-undone') && now - seenAt < TIMES.eventWait,
+    awaited: rule.kind === 'undone' && eventIsDue && now - seenAt < TIMES.eventWait,
     rodeAlong: subject.field === 'nodeGroups.desiredSize' && !call?.alone,
     overwrote: rule.kind === 'landed' && !!move.byRancher && last?.rule === 'other-caller' && last.seenAt >= seenAt,
   };
@@ -103,7 +105,8 @@ function followAws(soFar: Replay, move: AwsMove, later: Step[], subject: Subject
 }
 
 function setSpec(soFar: Replay, value: Value | undefined, until: number, write?: OwnWrite): void {
-  if (!same(soFar.spec, value)) soFar.former = { value: soFar.spec, until, edit: editIn(soFar) };
+  if (!same(soFar.spec, value))
+    soFar.former = { value: soFar.spec, until, edit: editIn(soFar), unraced: write?.unraced };
   soFar.spec = value;
   soFar.held = write?.held;
   soFar.ours = write && true;
@@ -124,9 +127,10 @@ function followSpec(soFar: Replay, move: SpecMove, { field }: Subject): void {
   const [kind, certain] = [rule.kind, rule.certain?.(facts) ?? true];
   const withdrew = soFar.state.is === 'edit-landing' ? undefined : editIn(soFar);
   const change = { kind, rule: rule.name, certain, seenAt, from: soFar.spec, to: value, withdrew };
+  const recent = (rule.name !== 'fresh-form' && !!inForms(facts)) || undefined;
   const edit =
     value !== undefined && isEdit(kind)
-      ? { kind, value, from: valueAtLastLook(soFar, seenAt), since, certain, recent: !!inForms(facts) || undefined }
+      ? { kind, value, from: valueAtLastLook(soFar, seenAt), since, certain, recent }
       : undefined;
   if (kind === 'copy' && value !== undefined) addShown(soFar, value, seenAt);
   setSpec(soFar, value, seenAt);

@@ -35,6 +35,8 @@ function isSurelySaved(facts: SpecFacts): boolean {
   return !facts.move.doubt && !(has(facts, 'read-gap') && has(facts, 'refreshed'));
 }
 
+const mayBeCopied = (facts: SpecFacts): boolean => has(facts, 'refreshed') && has(facts, 'in-upstream');
+
 export const SPEC_RULES: Rule<SpecFacts>[] = [
   { name: 'set-to-null', kind: 'cleared', applies: ({ move }) => move.value === undefined },
   { name: 'follows-aws', kind: 'copy', applies: ({ move, before }) => same(move.value, before.aws) },
@@ -62,10 +64,15 @@ export const SPEC_RULES: Rule<SpecFacts>[] = [
     applies: (facts) => has(facts, 'surge') && has(facts, 'refreshed') && !facts.move.doubt,
   },
   {
+    name: 'fresh-form',
+    kind: 'edit',
+    applies: (facts) => has(facts, 'fresh-form') && isSurelySaved(facts) && !mayBeCopied(facts),
+  },
+  {
     name: 'stale-form',
     kind: 'stale-save',
     applies: isOvertaken,
-    certain: (facts) => isSurelySaved(facts) && !(has(facts, 'refreshed') && has(facts, 'in-upstream')),
+    certain: (facts) => isSurelySaved(facts) && !mayBeCopied(facts),
   },
   {
     // The provider sends what its state held when it planned, which knows nothing of a later edit either.

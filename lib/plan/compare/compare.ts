@@ -218,6 +218,10 @@ export function compare(
   for (const side of [spec, sides.ahead, wasAws]) for (const name of side?.groups?.keys() ?? []) names.add(name);
   for (const { nodeGroup } of mentioned) if (nodeGroup !== undefined) names.add(nodeGroup);
   const inTransit = aws.nodegroups.filter(({ status }) => status === 'CREATING' || status === 'DELETING');
+  // A form with no view of AWS sends an empty list, and the operator acts on it before we first see the import.
+  const isEmptied = !memory && !!cluster.config.imported && spec.groups?.size === 0;
+  const deleted = isEmptied ? inTransit.filter(({ status }) => status === 'DELETING') : [];
+  for (const { nodegroupName } of deleted) names.add(nodegroupName);
   for (const name of names) {
     const moving = inTransit.some((group) => group.nodegroupName === name);
     addField('nodeGroups.exists', name, {
@@ -228,6 +232,9 @@ export function compare(
       enforced: true,
       blankable: false,
     });
+    const compared = comparisons.at(-1);
+    if (compared && deleted.some((group) => group.nodegroupName === name))
+      compared.was = { rancher: undefined, aws: true };
   }
 
   for (const group of livingGroups(outlook.ahead)) {

@@ -4,7 +4,7 @@ import type { FieldRef } from '../../model/fields.ts';
 import type { AwsEvent, Memory } from '../../model/memory.ts';
 import type { Model } from '../operator/model.ts';
 import type { AwsState, GroupConfig, RancherCluster } from '../../model/types.ts';
-import { digest, read, type Value } from '../../model/values.ts';
+import { digest, type Value } from '../../model/values.ts';
 
 /** Why a patch is withheld under `dryRun: true`. */
 export const DRY_RUN = 'the policy is a dry run';
@@ -26,6 +26,8 @@ export interface PlanInput {
   /** From the last plan for this cluster. Without it, the base is `appliedSpec`, then `upstreamSpec`. */
   memory?: Memory;
   events?: AwsEvent[];
+  /** An event may name a caller later, though none has come so far. */
+  getsEvents?: boolean;
   orders?: Order[];
   /** Parts to compare even if neither side has them. */
   mentioned?: FieldRef[];
@@ -37,6 +39,8 @@ export interface PlanInput {
   unhurried?: boolean;
   /** Looks have been failing for over a minute, so more than one thing may have happened to a part. */
   hadReadGap?: boolean;
+  /** Since when the operator has written no status, and so begun no change in AWS. It is read only to settle a doubt. */
+  operatorRestsSince?: number;
   /** Names the IAM guard's statement that would deny Rancher a change of this part. */
   denied?: (ref: FieldRef, value: Value) => string | undefined;
 }
@@ -51,14 +55,20 @@ export interface Context extends PlanInput {
   removed: GroupConfig[];
 }
 
-/** The rancher2 Terraform provider leaves `serviceRole: ""` on an imported cluster; the UI leaves null. */
+/** The rancher2 Terraform provider gives an import a `serviceRole`, empty unless its HCL has one. The UI leaves null. */
 export function isTerraformManaged({ config }: RancherCluster): boolean {
-  return !!config.imported && config.serviceRole === '';
+  return !!config.imported && typeof config.serviceRole === 'string';
 }
 
 /** The condition `Updated` says that the operator has done nothing since the last look. */
 export function hasOperatorRested({ cluster: { updated }, memory }: PlanInput): boolean {
   return updated.status === 'True' && (!memory || updated.at === memory.operatorAt);
+}
+
+/** Checking a later group's tags makes the operator forget that it has changed an earlier group, and write no status. */
+export function mayActUnseen(nodeGroup: string | undefined, { comparison }: Context): boolean {
+  const groups = [...(comparison.spec.groups?.values() ?? [])];
+  return nodeGroup !== undefined && groups.some((group) => group.nodegroupName > nodeGroup && group.tags);
 }
 
 /** User data is stored only as a digest, so its text is looked up wherever AWS or Rancher still has it. */
@@ -69,12 +79,4 @@ export function findUserData(wanted: Value, { aws, cluster }: Context, alsoInRan
   const configs = alsoInRancher ? [cluster.config, cluster.applied, cluster.upstream] : [];
   const inRancher = configs.flatMap((config) => config?.nodeGroups?.map((group) => group.userData ?? '') ?? []);
   return [...inAws, ...inRancher].find((text) => digest(text) === wanted);
-}
-
-/**
- * The Terraform provider sends 0 for a null size that its state has never held. EKS refuses that unless the group may
- * be empty, so there the desired size is copied and not blanked.
- */
-export function mayBlankDesiredSize(nodeGroup: string | undefined, { cluster, comparison }: Context): boolean {
-  return !isTerraformManaged(cluster) || read(comparison.aheadView, { field: 'nodeGroups.minSize', nodeGroup }) !== 0;
 }

@@ -48,8 +48,8 @@ export function reportDrift(of: Case, state: Drifted, context: Context): Verdict
 }
 
 export function rest({ compared, held, moved, news }: Case, _: unknown, context: Context): Verdict | undefined {
-  if (held !== undefined && !context.awsBusy && compared.field !== 'nodeGroups.desiredSize')
-    return { cause: 'updating', action: 'mirror', reason: 'The update has ended, so the blank is filled in again.' };
+  if (held !== undefined && keeping(compared, context) === 'mirror')
+    return { cause: 'updating', action: 'mirror', reason: 'The group is at rest, so the blank is filled in again.' };
   const change = news.findLast(({ side }) => side === 'aws');
   const copied = moved.aws && moved.spec && same(compared.rancher, compared.aws) && compared.was.rancher !== undefined;
   if (change?.kind !== 'aws-change' || !copied || !context.memory) return undefined;

@@ -17,7 +17,11 @@ function waitingEdit(of: Case): Edit | undefined {
 }
 
 function decideAsConflict(decisions: Decisions, of: Case, edit: Edit, context: Context): void {
-  const verdict = lookUp(of, { is: 'conflict', edit: { ...edit, recent: undefined } }, context);
+  const verdict = lookUp(
+    of,
+    { is: 'conflict', edit: of.state.is === 'conflict' ? edit : { ...edit, recent: undefined } },
+    context,
+  );
   if (verdict) decided(decisions, of, verdict);
 }
 

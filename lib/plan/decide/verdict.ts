@@ -1,9 +1,9 @@
 /** What can be decided about a field. */
 import type { FieldRef } from '../../model/fields.ts';
-import type { Outcome, Question } from '../../model/memory.ts';
-import { minorOf, type Value } from '../../model/values.ts';
+import { TIMES, type Outcome, type Question } from '../../model/memory.ts';
+import { minorOf, read, same, type Value } from '../../model/values.ts';
 import type { FieldComparison } from '../compare/compare.ts';
-import { mayBlankDesiredSize, type Context } from '../compare/context.ts';
+import { isTerraformManaged, type Context } from '../compare/context.ts';
 import type { Case } from './field-state.ts';
 
 export type Cause =
@@ -19,6 +19,8 @@ export type Cause =
   | 'ordered'
   | 'version-skew'
   | 'newly-managed'
+  | 'owned-by-git'
+  | 'suspended'
   | 'released'
   | 'edit'
   | 'gate';
@@ -61,11 +63,24 @@ export function decided(decisions: Decisions, of: Case, verdict: Verdict): void 
   decisions.set(of.compared.id, { ...verdict, of });
 }
 
+/**
+ * An autoscaler's steps come in bursts, and the next one could fall between our read and the operator's. So the size
+ * stays blank until it has stood still for a moment. But the Terraform provider sends 0 for a null size that its state
+ * has never held, and EKS accepts that if the group may be empty.
+ */
+export function isAutoscaling(compared: FieldComparison, { cluster, comparison, memory, now }: Context): boolean {
+  const { id, field, nodeGroup, aws, was } = compared;
+  if (field !== 'nodeGroups.desiredSize' || !memory) return false;
+  const mayBeEmpty = read(comparison.aheadView, { field: 'nodeGroups.minSize', nodeGroup }) === 0;
+  if (mayBeEmpty && isTerraformManaged(cluster)) return false;
+  const lastStep = memory.fields[id]?.timeline?.observations.findLast(({ kind }) => kind === 'read');
+  return !same(aws, was.aws) || now - (lastStep?.seenAt ?? 0) < TIMES.nextScaling;
+}
+
 /** How AWS's value is kept. */
 export function keeping(compared: FieldComparison, context: Context): 'mirror' | 'blank' | 'wait' {
-  const { field, nodeGroup, rancher, aws } = compared;
-  if (compared.blankable && compared.update) return 'blank';
-  if (field === 'nodeGroups.desiredSize' && mayBlankDesiredSize(nodeGroup, context)) return 'blank';
+  const { field, rancher, aws } = compared;
+  if ((compared.blankable && compared.update) || isAutoscaling(compared, context)) return 'blank';
   // Today's operator never lowers the control plane, so an upgrade's target need not be written before it is real.
   const upgrading = field === 'kubernetesVersion' && compared.moving && minorOf(rancher) < minorOf(aws);
   return upgrading && !context.models.includes('v2.8') ? 'wait' : 'mirror';

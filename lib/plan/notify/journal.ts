@@ -26,8 +26,9 @@ export interface Standing {
   written: boolean;
 }
 
+/** A policy cannot silence a loss, even one that we are not sure of. */
 export function isAlerted(finding: Finding, alert: Ruling['alert']): boolean {
-  return finding.outcome === 'lost' || (typeof alert === 'boolean' ? alert : isAtLeast(severityOf(finding), alert));
+  return finding.cause === 'undone' || (typeof alert === 'boolean' ? alert : isAtLeast(severityOf(finding), alert));
 }
 
 function topicOf({ cause, aws, rancher }: Finding, open: OpenItem | undefined): string {

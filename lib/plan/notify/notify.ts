@@ -14,13 +14,14 @@ import { happeningsOf } from './happenings.ts';
 import { isAlerted, recordCalm, recordStanding, type Journal, type Told } from './journal.ts';
 import { followEdit } from './landed.ts';
 import { adjustments, ignoredSettings, withRemarks } from './remarks.ts';
-import { newlyManaged } from './newly-managed.ts';
+import { newlyManaged, ownedByGit, suspensions } from './whole-fields.ts';
 
 /** What the pass has decided. */
 export interface Draft {
   cases: Case[];
   decisions: Decisions;
   config: EksConfig;
+  suspended: string[];
   /** Why the patch does not go out. */
   withheld: string | undefined;
   postponed: boolean;
@@ -79,7 +80,7 @@ function stillTold({ memory: { told }, moved, news }: Case): Told {
   return saved || moved.aws ? undefined : told;
 }
 
-export function notify({ cases, decisions, config, withheld }: Draft, context: Context): Notified {
+export function notify({ cases, decisions, config, suspended, withheld }: Draft, context: Context): Notified {
   const { cluster, comparison, memory } = context;
   const journal: Journal = { entries: [], raised: [], cleared: [], silenced: [] };
   const result: Notified = { findings: [], journal, told: new Map(), edits: new Map() };
@@ -140,10 +141,11 @@ export function notify({ cases, decisions, config, withheld }: Draft, context: C
   const adjusted = adjustments(patched, (id) => decisions.has(id), context);
   result.findings.push(...adjusted, ...ignoredSettings(context));
   if (!withheld) journal.entries.push(...adjusted);
+  if (!withheld && config !== cluster.config) journal.entries.push(...suspensions(suspended, context));
 
-  for (const finding of newlyManaged(context)) {
-    result.findings.push(finding);
-    if (!memory) continue;
+  const [managed, owned] = [newlyManaged(context), ownedByGit(context)];
+  result.findings.push(...managed, ...owned);
+  for (const finding of memory ? managed : owned) {
     journal.entries.push(finding);
     const field = finding.field === 'nodeGroups' ? 'nodeGroups.exists' : (finding.field as Field);
     if (isAlerted(finding, context.rulings({ field }).alert)) journal.raised.push(finding);

@@ -1,6 +1,6 @@
 /** Applies a plan's writes to a copy of Rancher's spec. */
 import { groupForSpec, groupToRecreate, isOnManagedTemplate } from '../../model/aws-view.ts';
-import { findUserData, mayBlankDesiredSize, type Context } from '../compare/context.ts';
+import { findUserData, type Context } from '../compare/context.ts';
 import { FIELDS, GROUP_FIELDS, propertyOf, type FieldRef } from '../../model/fields.ts';
 import type { EksConfig, GroupConfig, Tags } from '../../model/types.ts';
 import { rawValue, splitTemplate, type Value } from '../../model/values.ts';
@@ -26,7 +26,6 @@ function adoptedGroup(view: GroupConfig, context: Context): GroupConfig {
     (compared) => compared.nodeGroup === nodeGroup && compared.update,
   );
   for (const field of GROUP_FIELDS) if (updating && FIELDS[field].blank) group[propertyOf(field)] = null;
-  if (mayBlankDesiredSize(nodeGroup, context)) group.desiredSize = null;
   return group as GroupConfig;
 }
 

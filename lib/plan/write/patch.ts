@@ -1,10 +1,13 @@
-/** The smallest JSON Patch from one `eksConfig` to another. */
-import type { EksConfig, GroupConfig, PatchOperation } from '../../model/types.ts';
+/** The smallest JSON Patch that gives a Cluster another `eksConfig`, or other annotations. */
+import type { EksConfig, GroupConfig, PatchOperation, RancherCluster } from '../../model/types.ts';
 import { isObject, sameData } from '../../model/values.ts';
+import { repairOperations } from '../../model/managed-fields.ts';
+import { SUSPENDED_ANNOTATION, suspensionText, withoutSuspended } from '../../model/suspension.ts';
 
 const ROOT = '/spec/eksConfig';
+const ANNOTATIONS = '/metadata/annotations';
 
-export function pointer(path: string, key: string): string {
+function pointer(path: string, key: string): string {
   return `${path}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
 }
 
@@ -40,6 +43,31 @@ function operations(path: string, before: unknown, after: unknown): PatchOperati
   );
 }
 
-export function specPatch(before: EksConfig, after: EksConfig): PatchOperation[] {
-  return operations(ROOT, before, after);
+/** An undefined value stands for no annotation. */
+export function annotationPatch(key: string, before: string | undefined, value: string | undefined): PatchOperation[] {
+  if (before === value) return [];
+  const path = pointer(ANNOTATIONS, key);
+  return [value === undefined ? { op: 'remove', path } : { op: 'add', path, value }];
+}
+
+export function specPatch(cluster: RancherCluster, config: EksConfig, suspended: string[] = []): PatchOperation[] {
+  const [stored, text] = [withoutSuspended(config, suspended), suspensionText(config, suspended, cluster.upstream)];
+  return [
+    ...operations(ROOT, cluster.suspended?.stored ?? cluster.config, stored),
+    ...annotationPatch(SUSPENDED_ANNOTATION, cluster.suspended?.text, text),
+  ];
+}
+
+/** A patch that holds only for the Cluster as we read it. With `patch`, the operations are added to that one. */
+export function guarded(
+  operations: PatchOperation[],
+  { resourceVersion, managedFields, annotations }: RancherCluster,
+  patch: PatchOperation[] = [],
+): PatchOperation[] {
+  if (operations.length === 0) return patch;
+  const lock: PatchOperation = { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion };
+  const start = patch.length > 0 ? patch : [...(resourceVersion ? [lock] : []), ...repairOperations(managedFields)];
+  const annotates = ({ path }: PatchOperation): boolean => path.startsWith(ANNOTATIONS);
+  const isFirst = !annotations && operations.some(annotates) && !start.some(annotates);
+  return [...start, ...(isFirst ? [{ op: 'add', path: ANNOTATIONS, value: {} } as const] : []), ...operations];
 }

@@ -1,6 +1,6 @@
 /** Every patch wakes the operator, which then enforces every field. This makes sure that it finds nothing to undo. */
 import { editIn } from '../attribute/change.ts';
-import { mayBlankDesiredSize, type Context } from '../compare/context.ts';
+import type { Context } from '../compare/context.ts';
 import { draft, type Write } from './draft.ts';
 import { fieldId, type FieldRef } from '../../model/fields.ts';
 import { TIMES } from '../../model/memory.ts';
@@ -12,6 +12,7 @@ import { keepAndAsk } from '../decide/edits.ts';
 import { runsRanchersVersion, unreadGroups } from '../decide/unusable.ts';
 import { read, same, sameData, sideOf } from '../../model/values.ts';
 import { decided, keep, type CaseOf, type Decision, type Decisions, type Verdict } from '../decide/verdict.ts';
+import { isSuspensionOutdated } from './suspend.ts';
 
 export interface SafeSpec {
   config: EksConfig;
@@ -33,15 +34,6 @@ function decidedWrites(decisions: Decisions): Write[] {
     if (action === 'put-back') return [{ ref: compared, value: rancher }];
     return action === 'blank' && compared.rancher !== undefined ? [{ ref: compared, value: undefined }] : [];
   });
-}
-
-/** An autoscaler can move a desired size between our read and the operator's, so no patch leaves one to go back to. */
-function autoscalerShield(decisions: Decisions, context: Context): Write[] {
-  return context.comparison.comparisons
-    .filter((compared) => compared.field === 'nodeGroups.desiredSize' && compared.rancher !== undefined)
-    .filter((compared) => !decisions.get(compared.id)?.wanted && mayBlankDesiredSize(compared.nodeGroup, context))
-    .filter((compared) => ['aws', 'both'].includes(context.rulings(compared).source))
-    .map((compared) => ({ ref: compared, value: undefined }));
 }
 
 /** Blanks each group version that the draft would newly make Rancher reject. */
@@ -67,7 +59,13 @@ function hazards(config: EksConfig, decisions: Decisions, context: Context): Fie
   );
   const ifFailed =
     now === ahead ? [] : enforcedFields(config, now, context).filter((ref) => !targets.has(fieldId(ref)));
-  return [...enforcedFields(config, ahead, context), ...ifFailed].filter((ref) => !decisions.get(fieldId(ref))?.wanted);
+  // A roll's extra nodes hide an autoscaler's step.
+  const hidden = comparisons.filter(
+    (one) => one.field === 'nodeGroups.desiredSize' && one.update && one.rolled && read(side, one) !== undefined,
+  );
+  return [...enforcedFields(config, ahead, context), ...ifFailed, ...hidden].filter(
+    (ref) => !decisions.get(fieldId(ref))?.wanted,
+  );
 }
 
 function flaw(config: EksConfig, context: Context): string | undefined {
@@ -123,7 +121,7 @@ export function safeSpec(decisions: Decisions, caseOf: CaseOf, context: Context)
   const { cluster, comparison } = context;
   const drafted = (writes: Write[]): EksConfig => withoutNewSkew(draft(writes, context), context);
   const core = decidedWrites(decisions);
-  const idle = core.length === 0 || sameData(drafted(core), cluster.config);
+  const idle = (core.length === 0 || sameData(drafted(core), cluster.config)) && !isSuspensionOutdated(context);
   if (idle && !isAwakeAndUnsafe(decisions, context)) return { config: cluster.config };
 
   if (!idle && canWait(decisions, context)) return { config: cluster.config, postponed: true };
@@ -131,7 +129,7 @@ export function safeSpec(decisions: Decisions, caseOf: CaseOf, context: Context)
   const copies: Write[] = [];
   const tried = new Set<string>();
   for (;;) {
-    const config = drafted([...autoscalerShield(decisions, context), ...decidedWrites(decisions), ...copies]);
+    const config = drafted([...decidedWrites(decisions), ...copies]);
     const found = hazards(config, decisions, context);
     const untried = [...new Map(found.map((ref) => [fieldId(ref), ref])).values()].filter(
       (ref) => !tried.has(fieldId(ref)),

@@ -1,0 +1,24 @@
+/** The parts of a config: each field, of each group, and each key of a map. */
+import { CLUSTER_FIELDS, fieldRef, FIELDS, GROUP_FIELDS, fieldId, type Field, type FieldRef } from './fields.ts';
+import { rawValue, type Side } from './values.ts';
+
+export function distinctParts(refs: FieldRef[]): FieldRef[] {
+  return [...new Map(refs.map((ref) => [fieldId(ref), fieldRef(ref)])).values()];
+}
+
+/** Every part that one of the sides has. */
+export function partsOf(...sides: Side[]): FieldRef[] {
+  const withKeys = (field: Field, nodeGroup?: string): FieldRef[] =>
+    FIELDS[field].kind === 'map'
+      ? sides.flatMap((side) =>
+          Object.keys(rawValue(side, { field, nodeGroup }) ?? {}).map((key) => ({ field, nodeGroup, key })),
+        )
+      : [{ field, nodeGroup }];
+  const names = new Set(sides.flatMap(({ groups }) => [...(groups?.keys() ?? [])]));
+  return distinctParts([
+    ...CLUSTER_FIELDS.flatMap((field) => withKeys(field)),
+    ...[...names].flatMap((name) =>
+      ['nodeGroups.exists' as const, ...GROUP_FIELDS].flatMap((one) => withKeys(one, name)),
+    ),
+  ]);
+}

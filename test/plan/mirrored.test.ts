@@ -1,0 +1,248 @@
+/** A mirrored cluster whose owners work in Rancher's form, with the service beside it. */
+import { describe, expect, it } from 'vitest';
+import { STARTER_POLICY } from '../../lib/policy/starter.ts';
+import { canSave } from '../../lib/sandbox/saves.ts';
+import sequences from '../fixtures/stored-sequences.json' with { type: 'json' };
+import { gated } from '../gate/gated.ts';
+import { buildWorld, NAME } from '../sim/actors.ts';
+import { Harness } from '../sim/harness.ts';
+import { Scene } from '../support/scene.ts';
+
+async function mirrored(setting = {}) {
+  const run = await gated({ gated: undefined, may: undefined, origin: 'created', manifest: true, ...setting });
+  const logging = (enabled: boolean, fate) =>
+    run.eks.call(
+      'terraform',
+      'UpdateClusterConfig',
+      { name: NAME, logging: { clusterLogging: [{ types: ['scheduler'], enabled }] } },
+      fate,
+    );
+  const rollOwn = (fate) => {
+    const { id, version } = run.eks.shown().nodegroups[0].launchTemplate;
+    const data = run.sandbox.templates.describe(id, Number(version)).LaunchTemplateData;
+    const launchTemplate = {
+      id,
+      version: String(run.sandbox.templates.addVersion(id, { ...data, InstanceType: 'c7i.large' })),
+    };
+    return run.eks.call(
+      'terraform',
+      'UpdateNodegroupVersion',
+      { clusterName: NAME, nodegroupName: 'workers', launchTemplate },
+      fate,
+    );
+  };
+  const losses = () => run.told().filter(({ cause }) => cause === 'undone');
+  return { ...run, logging, rollOwn, losses, group: () => run.eks.shown().nodegroups[0] };
+}
+const addLabel = (form) => (form.nodeGroups[0].labels.zone = 'a');
+
+describe('a form', () => {
+  it('is refused once AWS has changed, and lands after a reload', async () => {
+    const { open, save, tag, service, eks, group } = await mirrored();
+    const old = open();
+    tag({ cost: '42' });
+    await service.runFor(10);
+    expect([await old(addLabel), await save(addLabel)]).toEqual([false, true]);
+    expect([eks.shown().cluster.tags.cost, group().labels.zone]).toEqual(['42', 'a']);
+  });
+
+  it("is refused if it would take back someone else's save", async () => {
+    const { open, save } = await mirrored();
+    const old = open();
+    expect([await save(addLabel, 70), await old()]).toEqual([true, false]);
+  });
+
+  it.each([{ origin: 'created' }, { origin: 'saved', terraformManaged: true, policy: { method: 'mirror' } }])(
+    'that is fresh removes the last tag, though AWS has just added it, with no question: %j',
+    async (setting) => {
+      const { save, tag, logging, service, eks, told } = await mirrored(setting);
+      tag({ cost: '42' });
+      // The operator is parked, so we see the save before it lands.
+      logging(true, { seconds: 90, fails: false });
+      await service.runFor(20);
+      expect(await save((form) => (form.tags = {}), 400)).toBe(true);
+      expect([eks.shown().cluster.tags, told().filter(({ outcome }) => outcome !== 'protected')]).toEqual([{}, []]);
+    },
+  );
+
+  it('can be saved all the while that a tag and the logs change, and keeps both', async () => {
+    const { rancher, tag, logging, service, save, eks, told } = await mirrored();
+    tag({ cost: '42' });
+    logging(true, { seconds: 90, fails: false });
+    await service.runFor(20);
+    expect(await save(addLabel, 400)).toBe(true);
+    expect(rancher.writes.filter(({ after }) => !canSave(after))).toEqual([]);
+    expect(eks.shown().cluster.logging.clusterLogging[0].types).toContain('scheduler');
+    expect(told().filter(({ outcome }) => outcome !== 'protected')).toEqual([]);
+  });
+
+  it("can be saved again two minutes after an autoscaler's step, and a minute after a roll", async () => {
+    const { rancher, eks, roll, service } = await mirrored({ origin: 'saved', manifest: false });
+    eks.autoscale('workers', 5);
+    await service.runFor(125);
+    expect(rancher.config.nodeGroups[0].desiredSize).toBe(5);
+    roll({ seconds: 200, fails: false });
+    await service.runFor(100);
+    expect(canSave(rancher.openForm())).toBe(false);
+    await service.runFor(160);
+    expect(rancher.config.nodeGroups[0]).toMatchObject({
+      desiredSize: 5,
+      version: '1.33',
+      launchTemplate: { version: 3 },
+    });
+  });
+
+  it.each([true, false])(
+    'with a label edit cannot cut a group from 9 nodes to 3 untold (manifest: %s)',
+    async (manifest) => {
+      const { open, eks, service, group, losses } = await mirrored({ manifest });
+      service.policy = STARTER_POLICY;
+      const old = open();
+      eks.autoscale('workers', 9);
+      await service.runFor(70);
+      await old(addLabel);
+      expect([group().scalingConfig.desiredSize, losses()]).toMatchObject(
+        manifest ? [9, []] : [3, [{ field: 'nodeGroups.desiredSize', aws: 9, rancher: 3 }]],
+      );
+    },
+  );
+
+  it('that deletes every group of a new import, with no manifest to stop it, is told of', async () => {
+    const newImport = { save: { writer: 'ui', at: 2 } };
+    const world = buildWorld({ seed: 1, acts: [], groups: ['workers'], origin: 'imported', newImport });
+    const service = new Harness(world, { policy: STARTER_POLICY });
+    await service.runFor(300);
+    expect(world.eks.shown().nodegroups).toEqual([]);
+    expect(service.alerts.flatMap(({ alert }) => alert.findings)).toContainEqual(
+      expect.objectContaining({ field: 'nodeGroups.exists', nodeGroup: 'workers', outcome: 'lost' }),
+    );
+  });
+});
+
+describe('an update that fails', () => {
+  const FAILS = { seconds: 120, fails: true };
+
+  it.each<[string, (run) => unknown]>([
+    ['of the logs', ({ logging }) => logging(true, FAILS)],
+    ["on Rancher's own template", ({ rollOwn }) => rollOwn(FAILS)],
+    [
+      'of a label',
+      ({ eks }) =>
+        eks.call(
+          'terraform',
+          'UpdateNodegroupConfig',
+          { clusterName: NAME, nodegroupName: 'workers', labels: { addOrUpdateLabels: { a: '1' } } },
+          FAILS,
+        ),
+    ],
+    [
+      'of the endpoint',
+      ({ eks }) =>
+        eks.call(
+          'terraform',
+          'UpdateClusterConfig',
+          { name: NAME, resourcesVpcConfig: { endpointPublicAccess: false } },
+          FAILS,
+        ),
+    ],
+  ])('%s is not sent again, even with the service down', async (_, begin) => {
+    const outage = { system: 'service', from: 120_000, to: 900_000 };
+    const run = await mirrored({ manifest: false, faults: { outage } });
+    const before = run.rancher.config;
+    begin(run);
+    await run.service.runFor(1000);
+    expect(run.eks.received.filter(({ caller }) => caller === 'rancher')).toEqual([]);
+    expect([run.rancher.config, Object.keys(run.rancher.object.metadata.annotations).length]).toEqual([before, 1]);
+  });
+
+  it('holds up no edit that was saved before or during it', async () => {
+    const { rollOwn, save, service, group, rancherCalls } = await mirrored();
+    rollOwn({ seconds: 300, fails: true });
+    await service.runFor(20);
+    expect([await save(addLabel, 70), await save((form) => (form.nodeGroups[0].maxSize = 20), 600)]).toEqual([
+      true,
+      true,
+    ]);
+    expect(group()).toMatchObject({ labels: { zone: 'a' }, scalingConfig: { maxSize: 20 } });
+    expect(rancherCalls().map(({ op }) => op)).toEqual(['UpdateNodegroupConfig']);
+  });
+});
+
+it("leaves the operator nothing to do while a rolling group on Rancher's own template still reads ACTIVE", () => {
+  const scene = new Scene({ origin: 'created' });
+  scene.pass();
+  scene.update('web', { LaunchTemplateVersion: String(scene.templateVersion({ InstanceType: 'c7i.large' })) });
+  expect([scene.pass().patch.length > 0, scene.pendingCalls()]).toEqual([true, []]);
+});
+
+describe('a change that goes there and back, with no event to name the caller', () => {
+  const NO_TRAIL = { manifest: false, faults: { events: 'none' } };
+
+  it.each([1, 5, 20, 40, 100])('is no loss if it is taken back %i s after its update', async (pause) => {
+    for (let wait = 0; wait < 60; wait += 7) {
+      const { logging, service, losses, rancherCalls } = await mirrored(NO_TRAIL);
+      await service.runFor(wait);
+      logging(true, { seconds: 20, fails: false });
+      await service.runFor(20 + pause);
+      logging(false, { seconds: 20, fails: false });
+      await service.runFor(400);
+      expect(losses().length, `after ${wait} s`).toBe(rancherCalls().length);
+    }
+  });
+
+  it('is a loss if the operator has restarted, and took it back', async () => {
+    const outage = { system: 'service', from: 90_000, to: 104_000 };
+    const { logging, service, losses, rancher } = await mirrored({ ...NO_TRAIL, faults: { events: 'none', outage } });
+    logging(true, { seconds: 5, fails: false });
+    rancher.operator.restart(10);
+    await service.runFor(400);
+    expect(losses()).toMatchObject([{ field: 'loggingTypes', outcome: 'lost' }]);
+  });
+});
+
+it("blames nobody between the refresher's three writes on Rancher 2.15", () => {
+  const [before, ...steps] = sequences.cases.find(({ id }) => id === 'refresh-three-writes')!.steps as any[];
+  const refreshedAt = Number(Object.values(steps.at(-1).object.metadata.annotations)[0]) * 1000;
+  for (const { object } of steps) {
+    const scene = new Scene({ groups: ['workers'] });
+    const { launchTemplate } = before.object.spec.eksConfig.nodeGroups[0];
+    scene.aws.launchTemplateVersions[0].LaunchTemplateId = scene.inAws('workers').launchTemplate.id = launchTemplate.id;
+    Object.assign(scene, {
+      raw: structuredClone(before.object),
+      now: refreshedAt - 60_000,
+      rancherVersion: 'v2.15.0',
+      policy: 'source: both',
+    });
+    scene.pass();
+    scene.rolled({}, 'workers');
+    scene.inAws('workers').status = 'UPDATING';
+    scene.update('workers', { LaunchTemplateVersion: '3' }).createdAt = refreshedAt - 10_000;
+    scene.raw = structuredClone(object);
+    const { suspect, findings } = scene.plan();
+    const template = findings.filter(({ field }) => field === 'nodeGroups.launchTemplate').map(({ cause }) => cause);
+    expect(suspect ? ['changed-in-aws'] : template).toEqual(['changed-in-aws']);
+    expect(suspect && object === steps.at(-1).object).toBe(false);
+  }
+});
+
+it.each([
+  [4, 0],
+  [1, 1],
+])('after the loss of template version 3, version %i leaves %i incidents open', async (version, open) => {
+  const outage = { system: 'service', from: 90_000, to: 1_000_000 };
+  const { roll, rancher, service, eks, sandbox, group, losses } = await mirrored({
+    origin: 'saved',
+    manifest: false,
+    faults: { outage },
+  });
+  roll({ seconds: 30, fails: false });
+  rancher.operator.restart(40);
+  await service.runFor(2400);
+  expect([losses().length, group().launchTemplate.version]).toEqual([1, '2']);
+  const { id } = group().launchTemplate;
+  sandbox.templates.addVersion(id, {});
+  const input = { clusterName: NAME, nodegroupName: 'workers', launchTemplate: { id, version: String(version) } };
+  eks.call('terraform', 'UpdateNodegroupVersion', input, { seconds: 200, fails: false });
+  await service.runFor(400);
+  expect(service.record().incidents ?? []).toHaveLength(open);
+});
