@@ -32,7 +32,7 @@ async function inClusters(context: DoctorContext): Promise<Check[]> {
     left(
       'blanks',
       "These values are blank in Rancher's spec, so it leaves them alone.",
-      `Rancher's refresher fills them in within 5 minutes of a cluster coming to rest. To wait for the rest: ${run('wait', 'CLUSTER')}`,
+      `The service fills them in once a cluster is at rest. Without it, a suspended one stays null until the next save. To wait: ${run('wait', 'CLUSTER')}`,
     ),
     left(
       'pending',

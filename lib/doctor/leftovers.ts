@@ -1,22 +1,19 @@
 /** What removing the service would leave behind in one cluster. Pure. */
-import { FIELD_NAMES, FIELDS, fieldId, propertyOf } from '../model/fields.ts';
+import { fieldId } from '../model/fields.ts';
 import type { Edit } from '../model/gate.ts';
 import { showValue } from '../model/harm.ts';
 import { lastSpecOf } from '../model/timeline.ts';
 import type { RancherCluster } from '../model/types.ts';
 import type { ClusterRecord } from '../store/records.ts';
+import { read, sideOf } from '../model/values.ts';
 
-/** A desired size is blanked without a note, as Rancher's refresher fills it in again. */
-export function blanksOf({ config }: RancherCluster, record: ClusterRecord | undefined): string[] {
-  const noted = Object.values(record?.memory?.fields ?? {}).flatMap(({ ref, timeline }) =>
-    timeline && lastSpecOf(timeline).held !== undefined ? fieldId(ref) : [],
+/** The values that a patch of ours has set to null, and that no other writer has filled in since. */
+export function blanksOf({ config, suspended }: RancherCluster, record: ClusterRecord | undefined): string[] {
+  const blanks = Object.values(record?.memory?.fields ?? {}).filter(
+    ({ ref, timeline }) =>
+      timeline && lastSpecOf(timeline).held !== undefined && read(sideOf(config), ref) === undefined,
   );
-  const empty = (config.nodeGroups ?? []).flatMap((group) =>
-    FIELD_NAMES.filter((field) => FIELDS[field].blank && (group as Record<string, unknown>)[propertyOf(field)] == null)
-      .map((field) => ({ field, nodeGroup: group.nodegroupName }))
-      .filter((ref) => ref.field === 'nodeGroups.desiredSize' || noted.includes(fieldId(ref))),
-  );
-  return empty.map(fieldId);
+  return [...(suspended?.keys ?? []).map((key) => `${key} (suspended)`), ...blanks.map(({ ref }) => fieldId(ref))];
 }
 
 function editText(edit: Edit): string {

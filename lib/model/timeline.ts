@@ -14,6 +14,8 @@ export interface AwsCall {
   actor?: string;
   /** The cluster has a trail, so an event should name the caller. */
   trailed?: boolean;
+  /** It changes the endpoint, and began just as a save of the endpoint woke the operator. */
+  withSave?: boolean;
   /** The update changed no other field. */
   alone?: boolean;
   /** When we saw its update fail, and EKS's words for why. */

@@ -30,6 +30,7 @@ export function unreadyInRancher(cluster: RancherCluster): string[] {
   const { provisioned, ready, updated, syncError, config, applied, upstream } = cluster;
   if (!provisioned) return ['Rancher to provision the cluster'];
   if (hasWaitingSave(cluster)) return ['drift-sync to take the save that waits at the gate'];
+  if (cluster.suspended) return [`drift-sync to put ${cluster.suspended.keys.join(', ')} back into Rancher's spec`];
   const said = updated.message && `: ${clip(updated.message, 500)}`;
   return [
     !ready && 'Rancher to report the cluster Ready',

@@ -47,6 +47,7 @@ const observation = z.discriminatedUnion('kind', [
     byRancher: flag.optional(),
     actor: text.optional(),
     trailed: flag.optional(),
+    withSave: flag.optional(),
     alone: flag.optional(),
     failedAt: number.optional(),
     error: text.optional(),

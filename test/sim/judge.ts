@@ -23,7 +23,7 @@ export function falseAlarms(alerts, undoings, { stamp }) {
   const distinct = new Map<string, any>(alerts.map((one) => [one.alert.id, one]));
   return [...distinct.values()].flatMap(({ at, alert }) =>
     alert.findings
-      .filter((finding) => finding.cause === 'undone' && !happened(finding, at))
+      .filter((finding) => (finding.cause === 'undone' || finding.outcome === 'lost') && !happened(finding, at))
       .map((finding) => `false alarm: Rancher had undone no change of ${nameOf(finding)} [an alert at ${stamp(at)}]`),
   );
 }

@@ -24,8 +24,10 @@ export function isTold({ alerts, setbacks }, { name, value, since, last = since 
 }
 
 /** An autoscaler's step that no look read. EKS keeps no record of one. */
-export function wasUnseen({ undone, effect }, { looks }) {
-  return undone?.caller === 'autoscaler' && !looks.some((at) => at > undone.at + 4000 && at < effect.at - 1000);
+export function wasUnseen({ undone, effect }, { looks, setbacks }) {
+  const saw = (at) =>
+    at > undone.at + 4000 && at < effect.at - 1000 && !setbacks.some((one) => one >= at && one < at + 1000);
+  return undone?.caller === 'autoscaler' && !looks.some(saw);
 }
 
 /** The alert has to name the lost value too, unless it says that it does not know it, or nobody could. */

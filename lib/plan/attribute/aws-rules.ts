@@ -16,6 +16,8 @@ export interface AwsFacts {
   providerDefault: boolean;
   /** Rancher would ever take the field to the new value. */
   applicable: boolean;
+  /** An event should name the caller, and none has. */
+  eventIsDue: boolean;
   /** Someone saved a new value of the field between the same two looks. */
   savedSince: boolean;
 }
@@ -43,9 +45,10 @@ export function editBehind(facts: AwsFacts): Edit | undefined {
   return isFormer(facts) ? facts.before.former?.edit : undefined;
 }
 
-/** Someone in AWS may have made the very change whose edit we had cancelled. */
+/** Someone in AWS may have made the very change whose edit we had cancelled, or gone back to a stale form's value. */
 function isSurelyThatEdit(facts: AwsFacts): boolean {
   const edit = editBehind(facts);
+  if (edit?.kind === 'stale-save' && facts.eventIsDue && edit.since >= facts.move.seenAt) return false;
   return !!edit?.certain && (edit === editIn(facts.before) || !!facts.move.byRancher);
 }
 
@@ -106,7 +109,9 @@ export const AWS_RULES: Rule<AwsFacts>[] = [
     kind: 'landed',
     via: 'edit',
     applies: (facts) =>
-      named(facts) && !['changed', 'transient'].includes(lastHad(facts.before, facts.move.to)?.end ?? ''),
+      (named(facts) || !!facts.move.call?.withSave) &&
+      !['changed', 'transient'].includes(lastHad(facts.before, facts.move.to)?.end ?? ''),
+    certain: named,
   },
   { name: 'unseen-save', kind: 'undone', applies: named },
   { name: 'not-in-spec', kind: 'aws-change', applies: () => true, certain: ({ move }) => !move.doubt },

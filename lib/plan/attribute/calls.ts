@@ -1,6 +1,6 @@
 /** The calls that EKS's updates and CloudTrail's events show, by field. */
 import { viewOf } from '../../model/aws-view.ts';
-import { FIELD_NAMES, FIELDS, fieldId, fieldRef, type FieldRef } from '../../model/fields.ts';
+import { ENDPOINT_FIELDS, FIELD_NAMES, FIELDS, fieldId, fieldRef, type FieldRef } from '../../model/fields.ts';
 import { TIMES, type AwsEvent } from '../../model/memory.ts';
 import type { AwsCall, AwsRead } from '../../model/timeline.ts';
 import type { EksUpdate } from '../../model/types.ts';
@@ -33,7 +33,15 @@ function fieldsMoved(update: EksUpdate, sides: Side[]): FieldRef[] {
   });
 }
 
-function updateCalls({ cluster, aws, memory, now }: PlanInput, { open }: Outlook): [FieldRef, AwsCall][] {
+/** The operator says that it is updating as soon as it has made its call. Rancher's time for that counts whole seconds. */
+function beganWithSave(at: number, { cluster: { config, updated }, memory }: PlanInput): boolean {
+  const [saved, known] = [sideOf(config), sideOf(memory?.rancher ?? config)];
+  const isSaved = ENDPOINT_FIELDS.some((field) => !same(read(saved, { field }), read(known, { field })));
+  return isSaved && updated.status === 'Unknown' && Math.abs((updated.at ?? 0) - at) < 2000;
+}
+
+function updateCalls(input: PlanInput, { open }: Outlook): [FieldRef, AwsCall][] {
+  const { cluster, aws, memory, now } = input;
   const updates = inOrder(aws);
   const before = sideOf(memory?.aws ?? {});
   const latest = new Map<string, Value>();
@@ -65,7 +73,8 @@ function updateCalls({ cluster, aws, memory, now }: PlanInput, { open }: Outlook
       if (value === undefined) return [];
       if (!failed) latest.set(fieldId(ref), value);
       const alone = (comparable && changed.every((other) => other === ref)) || undefined;
-      return [[ref, { kind: 'call', seenAt: now, id, at, value, alone, ...failure }]];
+      const withSave = (FIELDS[ref.field].endpoint && beganWithSave(at, input)) || undefined;
+      return [[ref, { kind: 'call', seenAt: now, id, at, value, alone, withSave, ...failure }]];
     });
   });
 }

@@ -8,6 +8,7 @@ import { hasOperatorRested, isTerraformManaged, mayActUnseen, type Context } fro
 import { SETTINGS_ANNOTATION } from '../../model/gate.ts';
 import { lastWriter } from '../../model/managed-fields.ts';
 import { settingsDigest } from '../../model/stamp.ts';
+import { TIMES } from '../../model/memory.ts';
 
 /** What the rancher2 provider sends for a group that its HCL does not declare. */
 export const PROVIDER_GROUP_DEFAULTS: Record<string, unknown> = {
@@ -35,10 +36,11 @@ function isProviderDefault(compared: FieldComparison, context: Context): boolean
   const { spec } = context.comparison;
   if (field === 'nodeGroups.exists') return spec.groups?.size === 0;
   if (!isTerraformManaged(context.cluster)) return isEmpty(compared, context) && was.rancher === undefined;
-  if (rancher === 0 && compared.blankable) return was.rancher === undefined;
+  const group = groupIn(spec.config, compared);
+  // Its state has 0 for a size that was blank when it planned.
+  if (rancher === 0 && compared.blankable) return was.rancher === undefined || group?.maxSize === 0;
   // The refresher spells out an empty list of ranges once it has landed.
   if (field === 'publicAccessSources') return same(rancher, spec.open);
-  const group = groupIn(spec.config, compared);
   const reset = !!group && hasDefaultSizes(group);
   return isEmpty(compared, context) || (reset && rancher === PROVIDER_GROUP_DEFAULTS[field]);
 }
@@ -78,7 +80,8 @@ function operatorSince(compared: FieldComparison, context: Context): SpecRead['o
   if (hasOperatorRested(context)) return mayActUnseen(compared.nodeGroup, context) ? 'seemed-to-rest' : 'rested';
   // With nothing remembered, a group in mid-update is taken to be AWS's doing: a blank is safe either way.
   const afterRefresher = memory ? (cluster.refreshedAt ?? 0) <= at : compared.blankable;
-  return status === 'Unknown' && awsBusy && afterRefresher ? 'woken-by-refresher' : 'acted';
+  const followsIt = awsBusy || at - (cluster.refreshedAt ?? 0) < TIMES.handOver;
+  return status === 'Unknown' && afterRefresher && followsIt ? 'woken-by-refresher' : 'acted';
 }
 
 /**

@@ -69,16 +69,21 @@ function followAws(soFar: Replay, move: AwsMove, later: Step[], subject: Subject
     changes: soFar.changes,
     providerDefault: subject.providerDefaults.some((value) => same(value, to)),
     applicable: subject.applicable(to),
+    eventIsDue: !!move.unnamed || (!!subject.getsEvents && move.byRancher === undefined),
     savedSince: specsSince.some(({ clues }) => !clues.includes('in-upstream')),
   };
   const rule = (repeat ? REPEAT_RULES : AWS_RULES).find(({ applies }) => applies(facts));
   if (!rule) return;
   const last = soFar.changes.findLast(({ side }) => side === 'aws');
-  const eventIsDue = move.unnamed || rule.name === 'tag-undone' || (subject.getsEvents && move.byRancher === undefined);
+  const certain = rule.certain?.(facts) ?? true;
+  const needsEvent =
+    rule.kind === 'undone'
+      ? facts.eventIsDue || rule.name === 'tag-undone'
+      : rule.kind === 'landed' && !certain && facts.eventIsDue;
   const change = {
     kind: rule.kind,
     rule: rule.name,
-    certain: rule.certain?.(facts) ?? true,
+    certain,
     seenAt,
     from: repeat ? undefined : from,
     to,
@@ -89,7 +94,7 @@ function followAws(soFar: Replay, move: AwsMove, later: Step[], subject: Subject
     failure: call?.failedAt === undefined ? undefined : (call.error ?? ''),
     // With no trail, only a spec that has stood still shows that Rancher had the value to go back to.
     unnamed: move.unnamed ?? (rule.name === 'rolled-back' && !move.byRancher && specsSince.length > 0),
-    awaited: rule.kind === 'undone' && eventIsDue && now - seenAt < TIMES.eventWait,
+    awaited: needsEvent && now - seenAt < TIMES.eventWait,
     rodeAlong: subject.field === 'nodeGroups.desiredSize' && !call?.alone,
     overwrote: rule.kind === 'landed' && !!move.byRancher && last?.rule === 'other-caller' && last.seenAt >= seenAt,
   };

@@ -33,6 +33,8 @@ function askAgain(of: Case, question: Question, context: Context): Verdict {
   return {
     ...report(cause, causeInWords(question, context)),
     ...sides,
+    // The event that may answer the question is still to come.
+    ...(!certain && of.changes.some(({ id, awaited }) => awaited && id === question.change) && { outcome: undefined }),
     action: action ?? 'wait',
     wanted: !!editIn(of),
   };

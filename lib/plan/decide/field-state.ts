@@ -26,7 +26,9 @@ function currentNews({ changes, news, confirmed, memory }: Attribution): Change[
   const decisive = ['aws-change', 'landed', 'undone', 'edit', 'put-back'];
   const last = changes.findLastIndex((one) => decisive.includes(one.kind) && !news.includes(one));
   return news.filter(
-    (one) => one.id === memory.open?.change || (changes.indexOf(one) > last && !confirmed.includes(one)),
+    (one) =>
+      one.id === memory.open?.change ||
+      (changes.indexOf(one) > last && (one.kind === 'undone' || !confirmed.includes(one))),
   );
 }
 

@@ -41,7 +41,10 @@ export function uniteEndpoint(decisions: Decisions, cases: Case[], context: Cont
       decideAsConflict(decisions, of, edit, context);
     } else if (since.some((end) => end !== 'transient') && context.cluster.updated.status !== 'False') {
       const reason = 'Rancher has begun to change the endpoint, so all of its new values are left to land.';
-      decided(decisions, of, { cause: 'edited-in-rancher', action: 'leave', wanted: true, reason });
+      // With the flag that an earlier save has turned off, both would be off.
+      const closes = edit.value === false && unit.some((one) => one !== of && one.aws === false && one.spec === true);
+      for (const one of unit.filter((each) => each === of || (closes && each.spec === true)))
+        decided(decisions, one, { cause: 'edited-in-rancher', action: 'leave', wanted: true, reason });
     }
   }
 }

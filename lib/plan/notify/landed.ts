@@ -130,7 +130,9 @@ export function followEdit(of: Case, context: Context): Followed {
       return { edit: { ...edit, untold: undefined }, finding: revertOf(edit, change, of, context), change };
     else if (wasSetInAws(edit, change, changes)) edit = undefined;
   }
-  // The news waits for the end of the update, which can fail, and for a further edit that is on its way.
-  if (!edit?.untold || isMoving(compared) || editIn(of) || !same(compared.aws, edit.value)) return { edit };
+  // The news waits for the end of the update, which can fail, for a further edit that is on its way, and for an
+  // event that may settle a doubt.
+  const waits = isMoving(compared) || !!editIn(of) || !!latest?.awaited;
+  if (!edit?.untold || waits || !same(compared.aws, edit.value)) return { edit };
   return { edit: { ...edit, untold: undefined }, finding: newsOf(edit, of, context), change: landing };
 }
