@@ -237,9 +237,18 @@ spec:
       expression: >-
         variables.sharedGroups.filter(pair, type(pair[0].?desiredSize.orValue(dyn(null))) == int &&
         string(pair[0].nodegroupName) + '=' + string(pair[0].desiredSize) in variables.settings[1] &&
-        (type(pair[1].?desiredSize.orValue(dyn(null))) == int ? pair[1].desiredSize > pair[0].desiredSize :
         variables.settings[0].exists(size, size.startsWith(string(pair[0].nodegroupName) + '=') &&
-        int(size.split('=')[1]) > pair[0].desiredSize)))
+        int(size.split('=')[1]) > pair[0].desiredSize))
+
+    # While AWS updates a setting, the service keeps it null. `filled` names those to which the save gives a value.
+    - name: suspension
+      expression: variables.annotations[?'drift-sync.cattle.io/suspended'].orValue('')
+    - name: filled
+      expression: >-
+        variables.enforced.filter(key, key != 'tags' && variables.suspension.contains('"' + key + '":') &&
+        variables.before[?key].orValue(dyn(null)) == null && variables.after[?key].orValue(dyn(null)) != null)
+    - name: updated
+      expression: oldObject.status.conditions.filter(condition, condition.type == 'Updated')[0]
 
     # What a write by the provider would do to a mirrored import, though its HCL does not ask for it.
     - name: emptied
@@ -300,6 +309,17 @@ spec:
       messageExpression: >-
         'Not saved, as node group ' + string(variables.shrunk[0][0].nodegroupName) +
         ' has grown since you read it, and would lose nodes. Reload the page, or plan again.'
+    # A form fills a suspended setting from a view that may be old. While the operator is parked, the service has time to
+    # take that out again. Once Rancher has a view from after the update, every save passes, as the service may be down.
+    - expression: >-
+        !variables.isMirrored || variables.isTool || size(variables.filled) == 0 ||
+        (variables.updated.status == 'Unknown' ? variables.filled.all(key, key != 'nodeGroups' &&
+        variables.after[key] == variables.upstream[?key].orValue(dyn(null))) :
+        int(variables.annotations[?'clusters.management.cattle.io/ke-last-refresh'].orValue('0')) >
+        int(timestamp(variables.updated.lastUpdateTime)))
+      messageExpression: >-
+        'Not saved, as AWS is updating ' + variables.filled[0] +
+        '. Reload the page, or plan again, a minute after that update has ended.'
     # The form sends an empty list of groups if Rancher had no view of AWS when it was opened.
     - expression: >-
         !(variables.isMirrored && variables.after.?nodeGroups.orValue(dyn(null)) == [] &&
@@ -312,10 +332,10 @@ spec:
     # With no list of groups, the operator could not delete a cluster that it created.
     - expression: >-
         request.operation != 'DELETE' || variables.isImported || size(variables.groups[1]) > 0 ||
-        !variables.annotations[?'drift-sync.cattle.io/suspended'].orValue('').contains('"nodeGroups"')
+        !variables.suspension.contains('"nodeGroups":')
       message: >-
         Not deleted, as drift-sync has suspended this cluster's node groups while AWS updates one. Wait for the update to
-        end, or save the cluster's form once.
+        end. If drift-sync has stopped, save the cluster's form once.
 
     - expression: >-
         !(variables.isMirrored && variables.isProvider) || variables.after == variables.before ||

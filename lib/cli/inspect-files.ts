@@ -26,7 +26,7 @@ export async function inspectFiles(
     if (!cluster) return known;
     if (!aws) return notReady(cluster) ? { ...known, skipped: notReady(cluster) } : { ...known, error: problem };
     try {
-      const planned = plan({ cluster, aws, policy, rancherVersion, now: Date.now() });
+      const planned = plan({ cluster, aws, policy, rancherVersion, now: Date.now(), looksOnce: true });
       const gate =
         clusterMethod(policy, factsOf(cluster, aws)) === 'gate' || cluster.stamp !== undefined ? [NO_FENCE] : [];
       return {

@@ -15,7 +15,6 @@ import type { EksConfig, PatchOperation, RancherCluster } from '../model/types.t
 import { sameData } from '../model/values.ts';
 import { DRY_RUN } from '../plan/compare/context.ts';
 import type { Finding } from '../plan/notify/findings.ts';
-import {} from '../plan/plan.ts';
 import { guarded, specPatch } from '../plan/write/patch.ts';
 import { isDryRun, rulingsFor } from '../policy/resolve.ts';
 import type { ClusterFacts, Policy } from '../policy/types.ts';

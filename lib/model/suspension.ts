@@ -3,7 +3,7 @@
  * it runs, the setting is *suspended*: null in the spec, which the operator leaves alone, and kept in an annotation.
  * All other code sees the spec with its suspended settings in place.
  */
-import type { EksConfig, GroupConfig } from './types.ts';
+import type { EksConfig, GroupConfig, RancherCluster } from './types.ts';
 import { isObject, sameData } from './values.ts';
 
 /** Holds a {@link Suspension} as JSON. A PUT to `/v3` cannot change it. */
@@ -16,9 +16,14 @@ export interface Suspension {
   view: EksConfig;
 }
 
-/** Three-way: `ours`, with whatever `theirs` has changed in `base`. */
+/** Three-way: `ours`, with whatever `theirs` has changed in `base`. Lists are sets, and what we have removed stays so. */
 function merged(base: unknown, theirs: unknown, ours: unknown): unknown {
-  if (sameData(theirs ?? null, base ?? null)) return ours;
+  if (sameData(theirs ?? null, base ?? null) || (isObject(base) && ours === undefined)) return ours;
+  if (Array.isArray(base) && Array.isArray(theirs) && Array.isArray(ours)) {
+    const added: unknown[] = theirs.filter((item) => !base.includes(item) && !ours.includes(item));
+    const kept: unknown[] = ours.filter((item) => theirs.includes(item) || !base.includes(item));
+    return [...kept, ...added];
+  }
   if (!isObject(base) || !isObject(theirs) || !isObject(ours)) return theirs;
   const [before, saved, kept] = [base, theirs, ours].map((one) => new Map(Object.entries(one)));
   const keys = Object.keys({ ...theirs, ...ours });
@@ -30,15 +35,24 @@ function byName(groups: unknown): Record<string, GroupConfig> {
   return Object.fromEntries(((groups ?? []) as GroupConfig[]).map((group) => [group.nodegroupName, group]));
 }
 
-/** If a save has filled a suspended key, only what it has changed in the view replaces our values. */
-export function withSuspended(stored: EksConfig, { settings, view }: Suspension): EksConfig {
+/**
+ * If a save has filled a suspended key, only what it has changed in the view replaces our values. But once the operator
+ * has applied that save, all of it counts.
+ */
+export function withSuspended(stored: EksConfig, { settings, view }: Suspension, isApplied: boolean): EksConfig {
   const entries = Object.entries(settings).map(([key, ours]) => {
     const [base, theirs] = [view, stored].map((config) => config[key as keyof EksConfig]);
     if (theirs == null) return [key, ours];
+    if (isApplied) return [key, theirs];
     if (key !== 'nodeGroups') return [key, merged(base, theirs, ours)];
     return [key, Object.values(merged(byName(base), byName(theirs), byName(ours)) as object)];
   });
   return { ...stored, ...Object.fromEntries(entries) } as EksConfig;
+}
+
+/** What the operator gets. */
+export function storedSpec({ config, suspended }: RancherCluster): EksConfig {
+  return suspended?.stored ?? config;
 }
 
 /** The spec as it is stored while these keys are suspended. */

@@ -20,6 +20,7 @@ import { beginRound, parsePolicy, type Round } from '../sync/round.ts';
 import { plain } from '../text.ts';
 import type { OperationContext } from './context.ts';
 import { clustersNamed, findCluster } from './find-cluster.ts';
+import { SUSPENDED_ANNOTATION } from '../model/suspension.ts';
 
 /** The clusters that fit one invocation of the service, in time and in the size of its reply. */
 const BATCH = 50;
@@ -168,12 +169,15 @@ export interface Inspection {
   warnings: string[];
 }
 
+/** The end of the path of the annotation that can hold node groups. */
+const SUSPENDED = SUSPENDED_ANNOTATION.replace('/', '~1');
+
 /** Only what a report needs. User data stays in the service, except in the patch that an operator is shown. */
 function forSending({ look, error, ...known }: Inspected, access: Access): Inspected {
   if (!look) return { ...known, error: error === undefined ? undefined : messageOf(error) };
   const { cluster, aws, plan } = look;
   const hidden = (key: string, value: unknown): unknown =>
-    key === 'userData' && typeof value === 'string' && value ? digest(value) : value;
+    (key === 'userData' || key === SUSPENDED) && typeof value === 'string' && value ? digest(value) : value;
   const patch = plan.patch.map((step) =>
     access === 'operator' || !('value' in step)
       ? step
@@ -185,7 +189,13 @@ function forSending({ look, error, ...known }: Inspected, access: Access): Inspe
   return {
     ...known,
     look: {
-      cluster: { ...cluster, config: withoutUserData(cluster.config), applied: undefined, upstream: undefined },
+      cluster: {
+        ...cluster,
+        config: withoutUserData(cluster.config),
+        suspended: undefined,
+        applied: undefined,
+        upstream: undefined,
+      },
       aws: { ...aws, nodegroups: [], launchTemplateVersions: [], updates: [] },
       plan: { ...plan, config: withoutUserData(plan.config), patch },
       gate: look.gate && { state: look.gate.state },

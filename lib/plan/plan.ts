@@ -35,6 +35,7 @@ import { remember } from './remember.ts';
 import { guarded, specPatch } from './write/patch.ts';
 import { safeSpec } from './write/safety.ts';
 import { suspendedKeys } from './write/suspend.ts';
+import { storedSpec } from '../model/suspension.ts';
 
 const MAX_REMOVED = 20;
 
@@ -189,7 +190,7 @@ export function plan(input: PlanInput): Plan {
   const refusals = refusalsOf(context);
   const suspect = cases.some((of) => of.suspect);
   const operator = {
-    config: cluster.suspended?.stored ?? cluster.config,
+    config: storedSpec(cluster),
     status: statusOf(cluster),
     aws,
     model: context.models[0],

@@ -4,6 +4,7 @@ import { MalformedError } from '../errors.ts';
 import { GATE_ANNOTATIONS, SETTINGS_ANNOTATION, STAMP_ANNOTATION } from '../model/gate.ts';
 import { REFRESH_ANNOTATION, type EksConfig, type RancherCluster, type Tags } from '../model/types.ts';
 import { SUSPENDED_ANNOTATION, withSuspended, type Suspension } from '../model/suspension.ts';
+import { sameData } from '../model/values.ts';
 
 const SYNC_ERROR = '[Syncing error';
 
@@ -98,10 +99,14 @@ export function gateAnnotationsOf(raw: unknown): Tags | undefined {
   );
 }
 
-function specOf({ metadata, spec }: Raw): Pick<RancherCluster, 'config' | 'suspended'> {
+function specOf(
+  { metadata, spec, status }: Raw,
+  rests: boolean,
+): Pick<RancherCluster, 'config' | 'applied' | 'suspended'> {
   const stored = spec.eksConfig as EksConfig;
+  const applied = (status?.appliedSpec?.eksConfig ?? undefined) as EksConfig | undefined;
   const text = metadata.annotations?.[SUSPENDED_ANNOTATION];
-  if (typeof text !== 'string') return { config: stored };
+  if (typeof text !== 'string') return { config: stored, applied };
   let values: Suspension;
   try {
     values = JSON.parse(text) as Suspension;
@@ -112,7 +117,12 @@ function specOf({ metadata, spec }: Raw): Pick<RancherCluster, 'config' | 'suspe
       `The Cluster ${metadata.name} is malformed: its annotation ${SUSPENDED_ANNOTATION} does not hold EKS settings. Remove it.`,
     );
   }
-  return { config: withSuspended(stored, values), suspended: { keys: Object.keys(values.settings), text, stored } };
+  return {
+    config: withSuspended(stored, values, rests && sameData(stored, applied)),
+    // Our own values are no edit that is yet to be applied.
+    applied: applied && { ...applied, ...values.settings },
+    suspended: { keys: Object.keys(values.settings), text, stored },
+  };
 }
 
 export function parseCluster(raw: unknown): RancherCluster {
@@ -145,8 +155,7 @@ export function parseCluster(raw: unknown): RancherCluster {
     provisioned: provisioned ? provisioned.status === 'True' : !!(status?.apiEndpoint ?? eks?.upstreamSpec),
     deleting: !!metadata.deletionTimestamp,
     ready: condition('Ready')?.status === 'True',
-    ...specOf(raw as Raw),
-    applied: (status?.appliedSpec?.eksConfig ?? undefined) as EksConfig | undefined,
+    ...specOf(raw as Raw, updated?.status === 'True'),
     upstream: (eks?.upstreamSpec ?? undefined) as EksConfig | undefined,
     updated: {
       status: operator?.status || 'True',

@@ -11,9 +11,10 @@ import {
 } from '../model/gate.ts';
 import { FIXED_IN_GROUP } from '../gate/fixed-settings.ts';
 import { isFromState, isProviderShaped } from '../gate/provider.ts';
-import type { EksConfig } from '../model/types.ts';
+import { REFRESH_ANNOTATION, type EksConfig } from '../model/types.ts';
 import { isObject, sameData } from '../model/values.ts';
-import type { ClusterObject, FullConfig } from './cluster-object.ts';
+import { updatedOf, type ClusterObject, type FullConfig } from './cluster-object.ts';
+import { SUSPENDED_ANNOTATION, type Suspension } from '../model/suspension.ts';
 
 const valueOf = (holder: object, key: string): unknown => (holder as Record<string, unknown>)[key] ?? null;
 const stampOf = ({ metadata }: ClusterObject): string | undefined => metadata.annotations[STAMP_ANNOTATION];
@@ -97,7 +98,25 @@ function isStale(before: FullConfig, after: FullConfig, upstream: FullConfig, ap
   );
 }
 
-export type Refusal = 'save-waits' | 'edit' | 'stale' | 'shrinks' | 'no-groups' | 'provider-resets' | 'provider-stale';
+export type Refusal =
+  'save-waits' | 'edit' | 'stale' | 'shrinks' | 'no-groups' | 'suspended' | 'provider-resets' | 'provider-stale';
+
+/** The keys that are null for a suspension, while Rancher's view of AWS is not from after the update. */
+function unsafeToFill(object: ClusterObject): string[] {
+  const { annotations } = object.metadata;
+  const { status, lastUpdateTime = '' } = updatedOf(object) ?? {};
+  const text = annotations[SUSPENDED_ANNOTATION];
+  if (!text || (status !== 'Unknown' && Number(annotations[REFRESH_ANNOTATION]) * 1000 > Date.parse(lastUpdateTime)))
+    return [];
+  return Object.keys((JSON.parse(text) as Suspension).settings).filter(
+    (key) => valueOf(object.spec.eksConfig, key) === null,
+  );
+}
+
+/** Even a form that changes no suspended setting would be refused. */
+export function holdsSaves(object: ClusterObject, keys = unsafeToFill(object)): boolean {
+  return keys.includes('nodeGroups') || (keys.length > 0 && updatedOf(object)?.status !== 'Unknown');
+}
 
 function staleness(old: ClusterObject, next: ClusterObject, byTool: boolean): Refusal | undefined {
   const [before, after] = [old.spec.eksConfig, next.spec.eksConfig];
@@ -107,11 +126,14 @@ function staleness(old: ClusterObject, next: ClusterObject, byTool: boolean): Re
   if (!sameData(before, after) && stored[0] && stored[0] !== sent[0] && (sent[0] || !byTool)) return 'stale';
   const shrinks = after.nodeGroups?.some(({ nodegroupName: name, desiredSize }) => {
     const group = before.nodeGroups?.find((one) => nameOf(one) === name);
-    const present = group?.desiredSize ?? stored.find((one) => one.startsWith(`${name}=`))?.split('=')[1];
+    const present = stored.find((one) => one.startsWith(`${name}=`))?.split('=')[1];
     return group && sent.includes(`${name}=${desiredSize}`) && Number(present) > Number(desiredSize);
   });
   if (shrinks) return 'shrinks';
   const view = old.status.eksStatus.upstreamSpec;
+  const filled = byTool ? [] : unsafeToFill(old).filter((key) => valueOf(after, key) !== null);
+  if (holdsSaves(old, filled) || filled.some((key) => !sameData(valueOf(after, key), valueOf(view ?? {}, key))))
+    return 'suspended';
   const isBlind = !view || (!sent[0] && !!view.nodeGroups?.length);
   return after.nodeGroups?.length === 0 && !before.nodeGroups && isBlind ? 'no-groups' : undefined;
 }

@@ -70,6 +70,7 @@ export function deploymentPorts(settings: Settings, turn?: () => Turn | undefine
     publish: snsPublisher(new SNSClient(config), settings),
     readPolicy: async () => (await readParameter(ssm, settings.policyParameter)) ?? starterIfNew(await store.fleet()),
     readGuard: guard === undefined ? undefined : guardReader(ssm, guard),
+    keepsLooking: true,
     getsEvents: true,
     flags: ['--stack', settings.stack, '--region', region],
   };

@@ -6,6 +6,7 @@ import { FOLLOW_UP_SECONDS } from '../settings.ts';
 import { glanceAfter } from '../sync/glance.ts';
 import type { PassResult } from '../sync/pass.ts';
 import type { Job, Lane } from './queue.ts';
+import { storedSpec, withoutSuspended } from '../model/suspension.ts';
 
 /** An event that no pass could take in is carried from one follow-up to the next, for as long as a plan would use it. */
 const CARRY = TIMES.staleForm;
@@ -84,7 +85,8 @@ export function followUp(job: Job, priority: Priority, result: PassResult, now: 
     return { lane: 'urgent', delay: QUICK_LOOK, job: { id, key: `${id} ${Math.floor(now / QUICK_LOOK)}`, hot: true } };
   if (pace === 'routine' || !look) return undefined;
   const { cluster, aws, plan } = look;
-  const glance = glanceAfter(look, patched ? plan.config : cluster.config, stuckAt(cluster, aws, plan.memory));
+  const spec = patched && !plan.withheld ? withoutSuspended(plan.config, plan.suspended) : storedSpec(cluster);
+  const glance = glanceAfter(look, spec, stuckAt(cluster, aws, plan.memory));
   return later({ id, hot: true, glance }, now);
 }
 

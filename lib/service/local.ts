@@ -104,16 +104,17 @@ export class LocalService implements Queue {
 
   /** Whatever is due goes to the budget together, which lets in the most urgent and puts off the rest. */
   async watch(watcher: Watcher, routineMinutes?: number): Promise<void> {
-    const { clock } = this.#ports;
+    const ports = { ...this.#ports, keepsLooking: true };
+    const { clock } = ports;
     for (let nextSweep = clock.now(), all = true; !watcher.stopped();) {
       try {
         const sweeping = clock.now() >= nextSweep;
         if (sweeping) {
           nextSweep = clock.now() + SWEEP_EVERY;
-          await sweep(this.#ports, this, { spread: 0, routineMinutes, all });
+          await sweep(ports, this, { spread: 0, routineMinutes, all });
           all = false;
         }
-        const results = await work(this.#takeDue(), this.#ports, this);
+        const results = await work(this.#takeDue(), ports, this);
         const news = results.filter(
           ({ look, skipped, error, alerts }) => !!(look ?? skipped ?? error) || alerts.length > 0,
         );

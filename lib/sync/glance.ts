@@ -11,6 +11,7 @@ import { FOLLOW_UP_SECONDS } from '../settings.ts';
 import type { Look } from './look.ts';
 import type { Ports } from './ports.ts';
 import { parseUnlessKnown } from './recent.ts';
+import { storedSpec } from '../model/suspension.ts';
 
 /** What a look saw, as far as a glance can check it. It travels in the follow-up's message. */
 export interface Glance {
@@ -36,7 +37,7 @@ function digestOf(value: unknown): string {
   return digest(JSON.stringify(value, sorted));
 }
 
-/** `spec` is Rancher's as the pass has left it. */
+/** `spec` is the one that the pass has left stored in Rancher. */
 export function glanceAfter({ cluster, account, aws }: Look, spec: EksConfig, until: number): Glance {
   return {
     place: { account, region: cluster.region },
@@ -56,7 +57,7 @@ export async function glance(
   ports: Ports,
 ): Promise<'rancher' | 'aws' | undefined> {
   const raw = await ports.rancher.getCluster(id);
-  if (raw === undefined || digestOf(parseUnlessKnown(ports, id, raw).config) !== spec) return 'rancher';
+  if (raw === undefined || digestOf(storedSpec(parseUnlessKnown(ports, id, raw))) !== spec) return 'rancher';
   const idle = groups.filter(({ busy }) => !busy);
   const next = idle[Math.floor(ports.clock.now() / (FOLLOW_UP_SECONDS * 1000)) % idle.length];
   const watched = groups.filter((group) => group.busy || group === next);

@@ -191,7 +191,11 @@ export function recovered(record: ClusterRecord, cluster: RancherCluster): Clust
   // The refresher may already have refilled a desired size that the patch blanked.
   const lasting = intent.writes.filter(({ field, value }) => field !== 'nodeGroups.desiredSize' || value !== undefined);
   const stored = (lasting.length > 0 ? lasting : intent.writes).every((write) => same(read(spec, write), write.value));
-  if (stored && !untouched) {
+  const suspensions = intent.result.outbox.entries.filter(({ cause }) => cause === 'suspended');
+  const moved = suspensions.every(
+    ({ field, action }) => !!cluster.suspended?.keys.includes(field) === (action === 'blank'),
+  );
+  if (stored && moved && !untouched) {
     const overtaken = !sameData(withoutUserData(cluster.config), intent.result.memory.rancher);
     return withResult(record, overtaken ? withoutPresentValues(intent.result) : intent.result);
   }

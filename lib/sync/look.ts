@@ -89,7 +89,7 @@ export async function look(
   record: ClusterRecord,
   question: Question,
   round: Round,
-  ports: Pick<Ports, 'aws' | 'clock' | 'rancher' | 'writer' | 'getsEvents'>,
+  ports: Pick<Ports, 'aws' | 'clock' | 'rancher' | 'writer' | 'keepsLooking' | 'getsEvents'>,
 ): Promise<Look> {
   const known = record.identity?.uid === cluster.uid ? record : undefined;
   const { orders, allowance, mostUpdates } = question;
@@ -117,6 +117,8 @@ export async function look(
       aws,
       now,
       events,
+      looksOnce: !ports.keepsLooking,
+      fenced: fence?.covers && !fence.optedOut,
       getsEvents: ports.getsEvents,
       operatorRestsSince,
       unhurried: question.hot,

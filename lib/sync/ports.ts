@@ -21,6 +21,8 @@ export interface Ports {
   readPolicy: () => Promise<string | undefined>;
   /** The IAM guard, if it is in force. */
   readGuard?: () => Promise<IamDocument | undefined>;
+  /** The process goes on looking, as the stack and a watch do. */
+  keepsLooking?: boolean;
   /** CloudTrail's events reach the service, if the account has a trail. */
   getsEvents?: boolean;
   /** What points a printed command at this deployment. */

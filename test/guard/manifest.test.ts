@@ -30,6 +30,7 @@ import { changesBy, PROVIDER_CASES } from './provider-requests.ts';
 import { WRITES } from './random-writes.ts';
 import { settingsStamp } from '../../lib/model/stamp.ts';
 import { SUSPENDED_ANNOTATION, suspensionText } from '../../lib/model/suspension.ts';
+import { REFRESH_ANNOTATION } from '../../lib/model/types.ts';
 
 const EMPTY = {
   kubernetesVersion: '',
@@ -52,6 +53,7 @@ const REFUSALS = {
   edit: refusedEdit(),
   stale: expect.stringContaining('has changed since you read it. Reload the page'),
   shrinks: expect.stringContaining('would lose nodes. Reload the page'),
+  suspended: expect.stringContaining('as AWS is updating'),
   'no-groups': expect.stringContaining('would delete them all'),
   'provider-resets': expect.stringContaining('provider would reset'),
   'provider-stale': expect.stringContaining('old values from its state'),
@@ -523,6 +525,7 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
         const id = await create((config, { metadata }) => {
           metadata.annotations[SUSPENDED_ANNOTATION] = suspensionText(config, ['nodeGroups']);
           config.nodeGroups = null;
+          metadata.annotations[REFRESH_ANNOTATION] = '1900000000';
         }, 'provisioned-managed-template');
         const remove = async () =>
           verdict(await rancher.request('DELETE', `${CLUSTERS}/${id}`, undefined, rancher.users[user]));
@@ -569,19 +572,25 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
   });
 
   it("agrees with the sandbox's model on random writes", async () => {
-    const seen = new Set<string | undefined>();
-    for (const write of fc.sample(WRITES, { seed: 13, numRuns: 700 })) {
+    const seen = new Map<string | undefined, number>();
+    for (const write of fc.sample(WRITES, { seed: 13, numRuns: 8000 })) {
       const before = draft((config, object) => {
         config.imported = write.imported;
         object.status.appliedSpec.eksConfig = { ...config, ...write.applied };
         object.status.eksStatus.upstreamSpec = write.upstream && { ...config, ...write.upstream };
         object.spec.eksConfig = { ...config, ...write.before };
         Object.assign(object.metadata.annotations, write.annotations);
+        const updated = object.status.conditions.find(({ type }) => type === 'Updated');
+        Object.assign(updated, { status: write.updated, lastUpdateTime: '2026-03-02T10:00:00Z' });
       });
       const after = structuredClone(before);
       after.spec.eksConfig = { ...draft().spec.eksConfig, imported: write.imported, ...write.after };
       after.metadata.annotations[SETTINGS_ANNOTATION] = write.settings;
       stamp(after, write.stamp);
+      // Rare refusals get their share.
+      const refusal = refusalOf(before, after, write.byTool);
+      seen.set(refusal, (seen.get(refusal) ?? 0) + 1);
+      if (seen.get(refusal)! > (refusal ? 35 : 300)) continue;
       const id = before.metadata.name;
       await rancher.createEksConfig(await rancher.createCluster(before));
       const saved = await (write.byTool ? kubectl : save)(id, (_, object) => {
@@ -589,15 +598,13 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
         object.metadata.annotations = after.metadata.annotations;
       });
       const copied = await put(`${EKS_CONFIGS}/${id}`, 'rancher', (_, object) => (object.spec = after.spec.eksConfig));
-      const refusal = refusalOf(before, after, write.byTool);
       const fenced = fenceRefuses(before.spec.eksConfig, after.spec.eksConfig);
       expect([saved, copied], JSON.stringify(write)).toEqual([
         refusal ? REFUSALS[refusal] : PASSED,
         fenced ? FENCED : PASSED,
       ]);
-      seen.add(refusal);
     }
-    expect(seen).toEqual(new Set([...Object.keys(REFUSALS), undefined]));
+    expect(new Set(seen.keys())).toEqual(new Set([...Object.keys(REFUSALS), undefined]));
   });
 
   it('takes only a dry run for a probe', async () => {

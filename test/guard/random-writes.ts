@@ -7,6 +7,8 @@ import {
   SETTINGS_ANNOTATION,
   STAMP_ANNOTATION,
 } from '../../lib/model/gate.ts';
+import { SUSPENDED_ANNOTATION, suspensionText } from '../../lib/model/suspension.ts';
+import { REFRESH_ANNOTATION } from '../../lib/model/types.ts';
 
 const web = { nodegroupName: 'web', minSize: 1, maxSize: 5, desiredSize: 3, diskSize: 50, instanceType: 'm5.large' };
 const PROVIDER = { tags: {}, loggingTypes: [], publicAccessSources: [], publicAccess: null, privateAccess: null };
@@ -59,6 +61,13 @@ const settings = fc.constantFrom(undefined, undefined, 'a,web=3', 'a,web=3', 'a,
 const annotations = fc.record({
   [STAMP_ANNOTATION]: stamp,
   [SETTINGS_ANNOTATION]: settings,
+  [SUSPENDED_ANNOTATION]: fc.constantFrom(
+    undefined,
+    undefined,
+    ...['loggingTypes', 'nodeGroups'].map((key) => suspensionText(FORM, [key], FORM)),
+  ),
+  // Before and after the time of the condition Updated.
+  [REFRESH_ANNOTATION]: fc.constantFrom('1772445000', '1772445000', '1772446000', undefined),
   [METHOD_ANNOTATION]: fc.constantFrom(undefined, undefined, 'mirror'),
   [REFUSE_ANNOTATION]: fc.constantFrom(undefined, 'Ask us.', 'Ask us.'),
   [ACCEPT_ANNOTATION]: fc.constantFrom(undefined, 'tags,nodeGroups[*].maxSize', 'nodeGroups[web].labels,loggingTypes'),
@@ -74,6 +83,7 @@ export const WRITES = config.chain((before) =>
     annotations,
     stamp,
     settings,
+    updated: fc.constantFrom('True', 'Unknown', 'False'),
     imported: fc.constantFrom(true, true, true, true, false),
     byTool: fc.constantFrom(false, false, false, true),
   }),

@@ -4,9 +4,10 @@ import { STARTER_POLICY } from '../../lib/policy/starter.ts';
 import { canSave } from '../../lib/sandbox/saves.ts';
 import sequences from '../fixtures/stored-sequences.json' with { type: 'json' };
 import { gated } from '../gate/gated.ts';
-import { buildWorld, NAME } from '../sim/actors.ts';
+import { buildWorld, NAME, SECRET, USER_DATA } from '../sim/actors.ts';
 import { Harness } from '../sim/harness.ts';
 import { Scene } from '../support/scene.ts';
+import { inspect } from '../../lib/operations/inspect.ts';
 
 async function mirrored(setting = {}) {
   const run = await gated({ gated: undefined, may: undefined, origin: 'created', manifest: true, ...setting });
@@ -17,12 +18,12 @@ async function mirrored(setting = {}) {
       { name: NAME, logging: { clusterLogging: [{ types: ['scheduler'], enabled }] } },
       fate,
     );
-  const rollOwn = (fate) => {
+  const rollOwn = (fate, more = {}) => {
     const { id, version } = run.eks.shown().nodegroups[0].launchTemplate;
     const data = run.sandbox.templates.describe(id, Number(version)).LaunchTemplateData;
     const launchTemplate = {
       id,
-      version: String(run.sandbox.templates.addVersion(id, { ...data, InstanceType: 'c7i.large' })),
+      version: String(run.sandbox.templates.addVersion(id, { ...data, InstanceType: 'c7i.large', ...more })),
     };
     return run.eks.call(
       'terraform',
@@ -44,6 +45,13 @@ describe('a form', () => {
     await service.runFor(10);
     expect([await old(addLabel), await save(addLabel)]).toEqual([false, true]);
     expect([eks.shown().cluster.tags.cost, group().labels.zone]).toEqual(['42', 'a']);
+  });
+
+  it('that is fresh can go back to an earlier size while the stamp stands still', async () => {
+    const { save, service, group } = await mirrored();
+    service.policy = 'dryRun: true';
+    for (const size of [5, 3]) await save((form) => (form.nodeGroups[0].desiredSize = size), 600);
+    expect([service.record().summary.dryRun, group().scalingConfig.desiredSize]).toEqual([true, 3]);
   });
 
   it("is refused if it would take back someone else's save", async () => {
@@ -154,17 +162,145 @@ describe('an update that fails', () => {
     expect(run.eks.received.filter(({ caller }) => caller === 'rancher')).toEqual([]);
     expect([run.rancher.config, Object.keys(run.rancher.object.metadata.annotations).length]).toEqual([before, 1]);
   });
+});
 
-  it('holds up no edit that was saved before or during it', async () => {
-    const { rollOwn, save, service, group, rancherCalls } = await mirrored();
+describe('a suspended setting', () => {
+  const ROLL = { seconds: 300, fails: false };
+  const SUSPENDED = 'drift-sync.cattle.io/suspended';
+
+  it('holds up no edit that a form saves meanwhile, where no manifest refuses that', async () => {
+    const { rollOwn, save, service, group, rancherCalls } = await mirrored({ manifest: false });
     rollOwn({ seconds: 300, fails: true });
     await service.runFor(20);
-    expect([await save(addLabel, 70), await save((form) => (form.nodeGroups[0].maxSize = 20), 600)]).toEqual([
-      true,
-      true,
-    ]);
+    await save(addLabel, 70);
+    await save((form) => (form.nodeGroups[0].maxSize = 20), 600);
     expect(group()).toMatchObject({ labels: { zone: 'a' }, scalingConfig: { maxSize: 20 } });
     expect(rancherCalls().map(({ op }) => op)).toEqual(['UpdateNodegroupConfig']);
+  });
+
+  it.each([
+    [true, ['10.1.0.0/16']],
+    [false, ['10.1.0.0/16', '10.9.0.0/16']],
+  ])(
+    'does not get back a range that the update removes, when a form adds one (manifest: %s)',
+    async (manifest, ranges) => {
+      const { eks, save, service } = await mirrored({ manifest });
+      eks.call(
+        'terraform',
+        'UpdateClusterConfig',
+        { name: NAME, resourcesVpcConfig: { publicAccessCidrs: ['10.1.0.0/16'] } },
+        ROLL,
+      );
+      await service.runFor(20);
+      expect(await save((form) => form.publicAccessSources.push('10.9.0.0/16'), 1500)).toBe(!manifest);
+      expect(eks.shown().cluster.resourcesVpcConfig.publicAccessCidrs).toEqual(ranges);
+    },
+  );
+
+  it('keeps the deletion of a group through a second save, though the form still shows the group', async () => {
+    const { configure, save, service, eks } = await mirrored({
+      manifest: false,
+      origin: 'saved',
+      groups: ['old', 'workers'],
+    });
+    configure({ labels: { addOrUpdateLabels: { a: '1' } } }, 300);
+    await service.runFor(20);
+    await save((form) => form.nodeGroups.shift(), 70);
+    await save((form) => (form.tags.x = 'y'), 900);
+    expect(eks.shown().nodegroups.map(({ nodegroupName }) => nodegroupName)).toEqual(['workers']);
+  });
+
+  it.each([true, false])("is not rolled back by the provider's state (manifest: %s)", async (manifest) => {
+    const { rollOwn, rancher, service, rancherCalls } = await mirrored({ manifest, showsTarget: true });
+    rollOwn({ seconds: 600, fails: false });
+    await service.runFor(400);
+    expect(rancher.save(rancher.providerUpdate({ ignoreChanges: true }), 'provider')).toBe(!manifest);
+    await service.runFor(900);
+    expect(rancherCalls()).toEqual([]);
+  });
+
+  it('is filled by no form with the service down, until Rancher has seen how the update ended', async () => {
+    const outage = { system: 'service', from: 120_000, to: 9_000_000 };
+    const { rollOwn, save, service, rancherCalls, group } = await mirrored({ faults: { outage } });
+    rollOwn(ROLL);
+    await service.runFor(100);
+    const saves = [await save(addLabel, 700), await save(addLabel, 300)];
+    expect([saves, group().labels.zone, rancherCalls().length]).toEqual([[false, true], 'a', 1]);
+  });
+
+  it('that a save has rolled back with the service down is told as lost, with no event', async () => {
+    const faults = { events: 'none', outage: { system: 'service', from: 150_000, to: 700_000 } };
+    const { logging, open, service, losses } = await mirrored({ manifest: false, faults });
+    const old = open();
+    logging(true, { seconds: 120, fails: false });
+    await service.runFor(200);
+    await old(addLabel, 900);
+    expect(losses()).toMatchObject([{ field: 'loggingTypes', outcome: 'lost' }]);
+  });
+
+  it('needs a person if a dry run keeps it from returning', async () => {
+    const { rollOwn, service, told, rancher } = await mirrored();
+    rollOwn(ROLL);
+    await service.runFor(20);
+    service.policy = 'dryRun: true';
+    await service.runFor(900);
+    expect(told().filter(({ cause }) => cause === 'suspended')).toMatchObject([{ outcome: 'needs-person' }]);
+    service.policy = 'source: both';
+    await service.runFor(120);
+    expect([rancher.config.nodeGroups.length, service.record().incidents]).toEqual([1, undefined]);
+  });
+
+  function rolling() {
+    const scene = new Scene({ origin: 'created' });
+    scene.pass();
+    scene.inAws().status = 'UPDATING';
+    scene.update('web', { LaunchTemplateVersion: String(scene.templateVersion({ InstanceType: 'c7i.large' })) });
+    return scene;
+  }
+
+  it('is no edit to a look with no record', () => {
+    const scene = rolling();
+    scene.pass();
+    expect(
+      scene
+        .applied()
+        .plan({ memory: undefined })
+        .findings.map(({ cause }) => cause),
+    ).not.toContain('edited-in-rancher');
+  });
+
+  it('is not made by a single sync, nor where it would close the fence', () => {
+    const [once, fenced] = [rolling(), rolling()];
+    once.pass({ looksOnce: true });
+    for (const key of Object.keys(fenced.spec))
+      if (!['displayName', 'region', 'nodeGroups'].includes(key)) fenced.spec[key] = null;
+    fenced.pass({ fenced: true });
+    expect([once.inSpec().instanceType, fenced.inSpec().instanceType]).toEqual(['c7i.large', 'c7i.large']);
+  });
+
+  it('shows a viewer no user data', async () => {
+    const { rollOwn, service, rancher } = await mirrored();
+    rollOwn(ROLL, { UserData: USER_DATA });
+    const shown = async () =>
+      JSON.stringify(
+        await inspect(
+          { selection: { names: [] } } as any,
+          { ports: service.ports, access: 'viewer', progress: () => {} } as any,
+        ),
+      );
+    const before = await shown();
+    await service.runFor(20);
+    expect(rancher.object.metadata.annotations[SUSPENDED]).toContain(SECRET);
+    expect(before).toContain('suspended');
+    expect(before + (await shown())).not.toContain(SECRET);
+  });
+
+  it('whose annotation is damaged is reported, without quoting it', () => {
+    const scene = new Scene();
+    scene.raw.metadata.annotations[SUSPENDED] = `{"settings": ${SECRET}`;
+    expect(() => scene.plan()).toThrow(
+      /^The Cluster c-00001 is malformed: its annotation \S+ does not hold EKS settings. Remove it.$/,
+    );
   });
 });
 

@@ -193,7 +193,7 @@ function applyEdit(world, opened, form, { edit, serial, setting, group: index })
   else if (edit === 'groupUpgrade' && group.diskSize && group.version) group.version = upstreamSpec.kubernetesVersion;
 }
 
-/** Whoever finds no settings in the form, or its Save button disabled, tries again a minute later. Told to reload, they redo the edit. */
+/** Whoever finds no settings in the form, or its Save button disabled, tries again a minute later. If the save is refused as stale or early, they redo the edit. */
 function editInRancher(world, act, tries = 0) {
   const openedAt = world.clock.now();
   const openedOn = world.rancher.object;
@@ -204,8 +204,9 @@ function editInRancher(world, act, tries = 0) {
   applyEdit(world, opened, form, act);
   world.later(act.openFor, () => {
     world.save(world.rancher.formUpdate(form, openedOn), 'ui', openedOn, { opened, openedAt, config: form });
-    if (['stale', 'shrinks'].includes(world.rancher.refusal) && tries < 10)
-      world.later(5, () => editInRancher(world, { ...act, openFor: Math.min(act.openFor, 40) }, tries + 1));
+    const pause = { stale: 5, shrinks: 5, suspended: 60 }[world.rancher.refusal];
+    if (pause && tries < 10)
+      world.later(pause, () => editInRancher(world, { ...act, openFor: Math.min(act.openFor, 40) }, tries + 1));
   });
 }
 

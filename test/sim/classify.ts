@@ -1,6 +1,7 @@
 /** Whose doing each of Rancher's changes in AWS was, and which edits a contender destroyed. */
 import { ABSENT, flatSpec, groupOf, settingsFor, valueIn } from './flat.ts';
-import { isTold } from './told.ts';
+import { gives, isTold } from './told.ts';
+import { isSave } from './actors.ts';
 
 const MINUTE = 60_000;
 /** The operator acts on a save within this, so nothing outside the request can come between. */
@@ -36,8 +37,12 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
 
   // The write that gave the operator this value, and the write whose config it was acting on.
   const upTo = writes.slice(0, writes.findLastIndex((write) => write.stored === acting && write.at <= at) + 1);
+  const brings = (before, after) => valueIn(flatSpec(after), name) === to && valueIn(flatSpec(before), name) !== to;
+  // A save that fills a suspended setting gives the operator a value that we had kept from it.
   const author = upTo.findLast(
-    ({ before, after }) => valueIn(flatSpec(after), name) === to && valueIn(flatSpec(before), name) !== to,
+    (write, index) =>
+      brings(write.before, write.after) ||
+      (isSave(write) && brings(upTo[index - 1]?.stored ?? write.before, write.stored)),
   );
   const last = upTo.at(-1);
   const readBy = (write) => patches.find((patch) => patch.config === write?.stored && patch.at === write.at)?.asOf;
@@ -96,6 +101,11 @@ export function destroyedEdits(facts) {
     const template = `${groupOf(name)}.launchTemplate`;
     const usersTemplate = (flatSpec(write.after)[template] ?? initial[template]) !== undefined;
     if (usersTemplate && /\]\.(diskSize|imageId|instanceType|userData|ec2SshKey|resourceTags)/.test(name)) return false;
+    // EKS refuses to set the version of a group on a custom image, and the alert says so.
+    const onImage =
+      name.endsWith('.version') && (flatSpec(write.after)[`${groupOf(name)}.imageId`] ?? ABSENT) !== ABSENT;
+    const isInvalid = (finding) => finding.cause === 'invalid' && gives(finding, 'rancher', name, value);
+    if (onImage && facts.alerts.some(({ alert }) => alert.findings.some(isInvalid))) return false;
     // AWS had that value anyway, so there was nothing to land.
     if ((mine.findLast((one) => one.at <= write.at && !one.fails)?.to ?? valueIn(initial, name)) === value)
       return false;

@@ -1,6 +1,7 @@
-/** The judge's own reading of both sides, as text by name. It shares no code with the planner. */
+/** The judge's own reading of both sides, as text by name. It shares only the merge of a suspension with the planner. */
 import { createHash } from 'node:crypto';
-import { SUSPENDED_ANNOTATION, withSuspended } from '../../lib/model/suspension.ts';
+import { SUSPENDED_ANNOTATION } from '../../lib/model/suspension.ts';
+import { parseCluster } from '../../lib/rancher/cluster.ts';
 
 export const ABSENT = '(absent)';
 
@@ -87,9 +88,8 @@ export function flatSpec(config) {
 }
 
 /** What a report calls Rancher's values: the spec, with the settings that wait in the annotation. */
-export function specIn({ metadata, spec: { eksConfig } }) {
-  const suspended = metadata.annotations[SUSPENDED_ANNOTATION];
-  return suspended ? withSuspended(eksConfig, JSON.parse(suspended)) : eksConfig;
+export function specIn(object) {
+  return object.metadata.annotations[SUSPENDED_ANNOTATION] ? parseCluster(object).config : object.spec.eksConfig;
 }
 
 export const groupOf = (name) => /^nodeGroups\[.*?\]/.exec(name)?.[0];

@@ -1,4 +1,4 @@
-/** For how long a contender's nulls disable Save in Rancher's form, or hide its cluster options. */
+/** For how long a contender disables Save in Rancher's form, hides its cluster options, or has every save refused. */
 
 /** The form demands these of each group. */
 const NEEDED = ['minSize', 'maxSize', 'desiredSize', 'version', 'launchTemplate'];
@@ -24,17 +24,14 @@ function disabledSpans(writes, end) {
 }
 
 /** `saveOffAtRest` is the part that lies outside the updates of groups and the moments after an autoscaler's steps. */
-export function saveOffSeconds({ rancher, eks, clock }) {
+export function saveOffSeconds({ writes, held, eks, clock }) {
   const busy = eks.received.flatMap(({ at, ends, caller, input }) => {
     if (caller === 'autoscaler') return [[at, at + AFTER_STEP]];
     return input.nodegroupName && ends > at ? [[at, ends + AFTER_UPDATE]] : [];
   });
-  const counts = { saveOff: 0, saveOffAtRest: 0 };
-  for (const [from, to] of disabledSpans(rancher.writes, clock.now())) {
-    for (let at = from; at < to; at += 1000) {
-      counts.saveOff++;
-      if (!busy.some(([begun, ended]) => at >= begun && at <= ended)) counts.saveOffAtRest++;
-    }
-  }
-  return counts;
+  const seconds = new Set<number>();
+  for (const [from, to] of [...disabledSpans(writes, clock.now()), ...held])
+    for (let at = from; at < Math.min(to, clock.now()); at += 1000) seconds.add(Math.floor(at / 1000) * 1000);
+  const atRest = [...seconds].filter((at) => !busy.some(([begun, ended]) => at + 1000 > begun && at <= ended));
+  return { saveOff: seconds.size, saveOffAtRest: atRest.length };
 }

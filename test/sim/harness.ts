@@ -94,6 +94,7 @@ export class Harness {
       writer,
       readPolicy: async () => this.policy,
       readGuard: async () => this.guard,
+      keepsLooking: true,
       getsEvents: true,
       flags: [],
     };

@@ -1,6 +1,8 @@
 /** What happened in a run, noted from the model's side: effects in AWS, deleted template versions, and edits. */
 import { differences, flatAws, flatSpec, groupOf, specIn, valueIn } from './flat.ts';
 import { sameData } from '../../lib/model/values.ts';
+import { holdsSaves } from '../../lib/sandbox/fence.ts';
+import { isSave } from './actors.ts';
 
 /** Notes each effect of each call, while the template versions still exist and the operator's config is known. */
 export function observe({ eks, sandbox, rancher }) {
@@ -18,18 +20,25 @@ export function observe({ eks, sandbox, rancher }) {
   return effects;
 }
 
-/** Notes each write of the spec or of its suspended settings. `stored` is what the operator gets. */
+/** Notes each write of the spec or of its suspended settings. `stored` is what the operator gets. `held` are
+ * the spans in which the manifest refuses every save for the sake of a suspension. */
 export function observeWrites({ clock, rancher }) {
-  const writes = [];
+  const [writes, held] = [[], []];
   let [before, stored] = [specIn(rancher.object), rancher.config];
-  rancher.onStore = (writer) => {
+  rancher.onStore = (author) => {
+    const isHeld = rancher.fenced && holdsSaves(rancher.object);
+    const wasHeld = held.at(-1)?.[1] === Infinity;
+    if (isHeld && !wasHeld) held.push([clock.now(), Infinity]);
+    if (wasHeld && !isHeld) held.at(-1)[1] = clock.now();
     const after = specIn(rancher.object);
     if (rancher.config === stored && sameData(after, before)) return;
+    // What Rancher's status makes count is the last save.
+    const writer = rancher.config === stored && author !== 'service' ? rancher.writes.findLast(isSave)?.writer : author;
     stored = rancher.config;
     writes.push({ at: clock.now(), writer, before, after, stored });
     before = after;
   };
-  return writes;
+  return { writes, held };
 }
 
 /** Notes each launch template version that Rancher deletes in EC2, but for the unused ones of its own template. */

@@ -7,7 +7,8 @@ import { isTold } from './told.ts';
 const MINUTE = 60_000;
 export const LONG_UPDATE = 2 * MINUTE;
 
-const writesSpec = ({ operations }) => operations.some(({ path }) => path.startsWith('/spec/'));
+/** It changes the spec, or a suspended value. */
+const writesSpec = (patch, { writes }) => writes.some(({ at, writer }) => at === patch.at && writer === 'service');
 
 /** `mayTouch` says which operations a patch may have, and `isFiled` whether the history accounts for it. */
 export function brokenPatchRules({ service, world, policy }, mayTouch, isFiled) {
@@ -45,7 +46,7 @@ export function brokenAlertRules({ service, world, quietSince }) {
   // The refresher may take five minutes to adopt a change, and the all-clear follows that.
   const raised = service.alerts.filter(({ alert }) => alert.kind !== 'all-clear');
   // The last stamp follows the refresher's last run, by up to a sweep.
-  const isLate = (one) => one.at > quietSince + (one.operations && !writesSpec(one) ? 1.5 * MINUTE : 0);
+  const isLate = (one) => one.at > quietSince + (one.operations && !writesSpec(one, world) ? 1.5 * MINUTE : 0);
   if (quietSince && [...service.patches, ...raised].some(isLate))
     broken.push('rule 6: a write or an alert after both sides came to rest');
   if (
@@ -60,7 +61,7 @@ export function brokenAlertRules({ service, world, quietSince }) {
 export function brokenRules(run) {
   const { service, world, policy, rulings } = run;
   const mayTouch = ({ path }) => path.startsWith('/spec/eksConfig/') || /~1(settings|suspended|method)$/.test(path);
-  const isFiled = (patch, times) => !writesSpec(patch) || times.some((time) => Math.abs(time - patch.at) < 3000);
+  const isFiled = (patch, times) => !writesSpec(patch, world) || times.some((time) => Math.abs(time - patch.at) < 3000);
   const broken = [...brokenPatchRules(run, mayTouch, isFiled), ...brokenAlertRules(run)];
   for (const { verdict, effect, undone, author, exposedAt, birth } of rulings) {
     const { source, grace } = settingsFor(policy, effect.name);

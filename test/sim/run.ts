@@ -94,7 +94,7 @@ export async function play(seed, contender) {
   const { clock, eks, rancher } = world;
   world.initial = flatAws(eks.heading(), world.sandbox.templates);
   world.effects = observe(world);
-  world.writes = observeWrites(world);
+  Object.assign(world, observeWrites(world));
   world.deletions = observeDeletions(world);
   world.stamp = (at) => new Date(at - world.start).toISOString().slice(11, 21);
   const { faults = EVENT_FAULTS, sabotage, may, crashAt } = contender;

@@ -58,7 +58,15 @@ function isRetry({ move, changes }: AwsFacts): boolean {
   return !!failed && failed === last && same(failed.from, move.to) && same(tried?.to, move.to);
 }
 
+/** A change in AWS has replaced the value, or it is a roll's extra size. A failed target may simply have been tried again. */
+function mayBeInOldForm({ before, move, changes }: AwsFacts): boolean {
+  const end = lastHad(before, move.to)?.end;
+  const failed = changes.some(({ kind, from }) => kind === 'failed' && same(from, move.to));
+  return end === 'changed' || (end === 'transient' && !failed);
+}
+
 const named = ({ move }: AwsFacts): boolean => !!move.byRancher;
+const isLikelyRancher = (facts: AwsFacts): boolean => named(facts) || !!facts.move.call?.withSave;
 
 export const AWS_RULES: Rule<AwsFacts>[] = [
   { name: 'update-failed', kind: 'failed', applies: ({ move }) => !!move.failure },
@@ -66,6 +74,17 @@ export const AWS_RULES: Rule<AwsFacts>[] = [
     name: 'other-caller',
     kind: 'aws-change',
     applies: ({ move, applicable }) => move.byRancher === false || (!applicable && !move.byRancher),
+  },
+  {
+    // Rancher sends every size with any change, and the refresher has most likely copied this one from an autoscaler.
+    name: 'step-carried',
+    kind: 'aws-change',
+    applies: (facts) => {
+      const edit = editBehind(facts);
+      const rodeAlong = facts.field === 'nodeGroups.desiredSize' && !facts.move.call?.alone;
+      return rodeAlong && edit?.kind === 'stale-save' && !edit.certain && !edit.recent;
+    },
+    certain: () => false,
   },
   {
     name: 'overwrite-lands',
@@ -108,12 +127,10 @@ export const AWS_RULES: Rule<AwsFacts>[] = [
     name: 'unseen-edit',
     kind: 'landed',
     via: 'edit',
-    applies: (facts) =>
-      (named(facts) || !!facts.move.call?.withSave) &&
-      !['changed', 'transient'].includes(lastHad(facts.before, facts.move.to)?.end ?? ''),
+    applies: (facts) => isLikelyRancher(facts) && !mayBeInOldForm(facts),
     certain: named,
   },
-  { name: 'unseen-save', kind: 'undone', applies: named },
+  { name: 'unseen-save', kind: 'undone', applies: isLikelyRancher, certain: named },
   { name: 'not-in-spec', kind: 'aws-change', applies: () => true, certain: ({ move }) => !move.doubt },
 ];
 

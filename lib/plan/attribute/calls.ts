@@ -8,6 +8,7 @@ import { applyUpdate, errorOf, hasFailed, labelKeys, movesField } from '../../mo
 import { rawValue, read, same, sideOf, type Side, type Value } from '../../model/values.ts';
 import { hasOperatorRested, type PlanInput } from '../compare/context.ts';
 import { inOrder, type Outlook } from '../compare/outlook.ts';
+import { storedSpec } from '../../model/suspension.ts';
 
 /** What a pass knows of a field besides its values. */
 export interface Evidence {
@@ -44,6 +45,7 @@ function updateCalls(input: PlanInput, { open }: Outlook): [FieldRef, AwsCall][]
   const { cluster, aws, memory, now } = input;
   const updates = inOrder(aws);
   const before = sideOf(memory?.aws ?? {});
+  const [stored, spec] = [sideOf(storedSpec(cluster)), sideOf(cluster.config)];
   const latest = new Map<string, Value>();
   const known = (ref: FieldRef): Value | undefined =>
     latest.has(fieldId(ref)) ? latest.get(fieldId(ref)) : read(before, ref);
@@ -73,7 +75,8 @@ function updateCalls(input: PlanInput, { open }: Outlook): [FieldRef, AwsCall][]
       if (value === undefined) return [];
       if (!failed) latest.set(fieldId(ref), value);
       const alone = (comparable && changed.every((other) => other === ref)) || undefined;
-      const withSave = (FIELDS[ref.field].endpoint && beganWithSave(at, input)) || undefined;
+      const isFilled = same(read(stored, ref), value) && !same(read(spec, ref), value);
+      const withSave = isFilled || (FIELDS[ref.field].endpoint && beganWithSave(at, input)) || undefined;
       return [[ref, { kind: 'call', seenAt: now, id, at, value, alone, withSave, ...failure }]];
     });
   });

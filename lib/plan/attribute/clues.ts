@@ -93,7 +93,8 @@ function isFromFreshForm(compared: FieldComparison, wasNull: boolean, context: C
   const { field, rancher, upstream, was } = compared;
   const key = topLevelOf(field);
   const stamp = cluster.annotations?.[SETTINGS_ANNOTATION];
-  const shown = wasNull || cluster.suspended?.keys.includes(key) ? [upstream, was.rancher] : [was.rancher];
+  if (cluster.suspended?.keys.includes(key)) return false;
+  const shown = wasNull ? [upstream, was.rancher] : [was.rancher];
   if (!stamp || !memory || field === 'nodeGroups.desiredSize' || shown.some((value) => same(value, rancher)))
     return false;
   const byForm = !hasProvidersShape(context) && !lastWriter(cluster.managedFields, key, memory.at);

@@ -37,6 +37,10 @@ export interface PlanInput {
   withheld?: string;
   /** Another look follows within seconds, so a patch that protects nothing can wait for a calmer moment. */
   unhurried?: boolean;
+  /** No service will look again, so a patch must suspend nothing. */
+  looksOnce?: boolean;
+  /** The fence would close if the spec had no value left. */
+  fenced?: boolean;
   /** Looks have been failing for over a minute, so more than one thing may have happened to a part. */
   hadReadGap?: boolean;
   /** Since when the operator has written no status, and so begun no change in AWS. It is read only to settle a doubt. */

@@ -14,7 +14,7 @@ import { happeningsOf } from './happenings.ts';
 import { isAlerted, recordCalm, recordStanding, type Journal, type Told } from './journal.ts';
 import { followEdit } from './landed.ts';
 import { adjustments, ignoredSettings, withRemarks } from './remarks.ts';
-import { newlyManaged, ownedByGit, suspensions } from './whole-fields.ts';
+import { newlyManaged, ownedByGit, strandedSuspensions, suspensions } from './whole-fields.ts';
 
 /** What the pass has decided. */
 export interface Draft {
@@ -141,7 +141,8 @@ export function notify({ cases, decisions, config, suspended, withheld }: Draft,
   const adjusted = adjustments(patched, (id) => decisions.has(id), context);
   result.findings.push(...adjusted, ...ignoredSettings(context));
   if (!withheld) journal.entries.push(...adjusted);
-  if (!withheld && config !== cluster.config) journal.entries.push(...suspensions(suspended, context));
+  if (withheld) result.findings.push(...strandedSuspensions(withheld, context));
+  else if (config !== cluster.config) journal.entries.push(...suspensions(suspended, context));
 
   const [managed, owned] = [newlyManaged(context), ownedByGit(context)];
   result.findings.push(...managed, ...owned);

@@ -4,6 +4,7 @@ import { isGitOps, otherWriters } from '../../model/managed-fields.ts';
 import type { EksConfig } from '../../model/types.ts';
 import type { Context } from '../compare/context.ts';
 import type { Finding } from './findings.ts';
+import { suspendedKeys } from '../write/suspend.ts';
 
 /** One field for each key. */
 const KEYS: Field[] = [...CLUSTER_FIELDS, 'nodeGroups.exists'];
@@ -47,6 +48,19 @@ export function ownedByGit(context: Context): Finding[] {
       },
     ];
   });
+}
+
+/** Those that are due back in the stored spec, while we may not write. */
+export function strandedSuspensions(withheld: string, context: Context): Finding[] {
+  const { config, suspended } = context.cluster;
+  const due = suspended?.keys.filter((key) => !suspendedKeys(config, context).includes(key)) ?? [];
+  const reason = "The update has ended, but this is still null in Rancher's spec, so Rancher leaves it alone.";
+  return KEYS.filter((field) => due.includes(topLevelOf(field))).map((field) => ({
+    ...about(field, context, { cause: 'suspended', action: 'mirror', reason }),
+    outcome: 'needs-person',
+    risk: 'warning',
+    withheld,
+  }));
 }
 
 /** Those that the patch takes out of the stored spec, or puts back. */

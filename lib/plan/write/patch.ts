@@ -2,7 +2,7 @@
 import type { EksConfig, GroupConfig, PatchOperation, RancherCluster } from '../../model/types.ts';
 import { isObject, sameData } from '../../model/values.ts';
 import { repairOperations } from '../../model/managed-fields.ts';
-import { SUSPENDED_ANNOTATION, suspensionText, withoutSuspended } from '../../model/suspension.ts';
+import { storedSpec, SUSPENDED_ANNOTATION, suspensionText, withoutSuspended } from '../../model/suspension.ts';
 
 const ROOT = '/spec/eksConfig';
 const ANNOTATIONS = '/metadata/annotations';
@@ -53,7 +53,7 @@ export function annotationPatch(key: string, before: string | undefined, value: 
 export function specPatch(cluster: RancherCluster, config: EksConfig, suspended: string[] = []): PatchOperation[] {
   const [stored, text] = [withoutSuspended(config, suspended), suspensionText(config, suspended, cluster.upstream)];
   return [
-    ...operations(ROOT, cluster.suspended?.stored ?? cluster.config, stored),
+    ...operations(ROOT, storedSpec(cluster), stored),
     ...annotationPatch(SUSPENDED_ANNOTATION, cluster.suspended?.text, text),
   ];
 }

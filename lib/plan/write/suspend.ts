@@ -1,6 +1,6 @@
 /** Which settings are suspended once a patch is in. */
-import { ENDPOINT_FIELDS, FIELDS, topLevelOf } from '../../model/fields.ts';
-import { suspensionText } from '../../model/suspension.ts';
+import { ENDPOINT_FIELDS, enforcesAnything, FIELDS, topLevelOf } from '../../model/fields.ts';
+import { suspensionText, withoutSuspended } from '../../model/suspension.ts';
 import type { EksConfig } from '../../model/types.ts';
 import { read, same, sideOf } from '../../model/values.ts';
 import { isMoving } from '../compare/compare.ts';
@@ -10,19 +10,20 @@ import type { Context } from '../compare/context.ts';
 const MAX_BYTES = 200_000;
 
 /** A key is suspended by the patch that gives it the target of a running update, until no update moves any of it. */
-export function suspendedKeys(config: EksConfig, { cluster, comparison }: Context): string[] {
+export function suspendedKeys(config: EksConfig, { cluster, comparison, looksOnce, fenced }: Context): string[] {
   const after = sideOf(config, comparison.spec.open);
   const keys = comparison.comparisons.flatMap((compared): readonly string[] => {
     const { field, rancher, aws } = compared;
     if (!FIELDS[field].params || !isMoving(compared)) return [];
     const key = topLevelOf(field);
-    const getsTarget = compared.enforced && same(read(after, compared), aws) && !same(rancher, aws);
+    const getsTarget = !looksOnce && compared.enforced && same(read(after, compared), aws) && !same(rancher, aws);
     if (!getsTarget && !cluster.suspended?.keys.includes(key)) return [];
     // The operator crashes if it has to create an import's config again with groups and no version.
     if (field === 'kubernetesVersion' && config.imported) return [key, 'nodeGroups'];
     return FIELDS[field].endpoint ? ENDPOINT_FIELDS : [key];
   });
   const filled = [...new Set(keys)].filter((key) => config[key as keyof EksConfig] != null);
+  if (fenced && !enforcesAnything(withoutSuspended(config, filled))) return [];
   return Buffer.byteLength(suspensionText(config, filled, cluster.upstream) ?? '') > MAX_BYTES ? [] : filled;
 }
 
