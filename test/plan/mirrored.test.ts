@@ -283,10 +283,7 @@ describe('a suspended setting', () => {
     rollOwn(ROLL, { UserData: USER_DATA });
     const shown = async () =>
       JSON.stringify(
-        await inspect(
-          { selection: { names: [] } } as any,
-          { ports: service.ports, access: 'viewer', progress: () => {} } as any,
-        ),
+        await inspect({ names: [] }, { ports: service.ports, access: 'viewer', progress: () => {} } as any),
       );
     const before = await shown();
     await service.runFor(20);
@@ -324,6 +321,26 @@ describe('a change that goes there and back, with no event to name the caller', 
       await service.runFor(400);
       expect(losses().length, `after ${wait} s`).toBe(rancherCalls().length);
     }
+  });
+
+  it('is no loss if the operator was waiting for a roll all the while', async () => {
+    const { roll, tag, service, losses } = await mirrored({ ...NO_TRAIL, origin: 'saved' });
+    roll({ seconds: 600, fails: false });
+    await service.runFor(120);
+    const event = {
+      id: 'e',
+      at: service.looks.at(-1) + 1000,
+      byRancher: false,
+      changes: [{ field: 'tags', key: 'team', value: 'data' }],
+    };
+    for (const team of ['data', 'platform']) tag({ team });
+    await service.runFor(20);
+    await service.parts.queue.send('urgent', [{ id: service.record().id, key: 'e', events: [event] }]);
+    await service.runFor(200);
+    expect([service.record().memory.fields['tags.team'].timeline.observations.length > 1, losses()]).toEqual([
+      true,
+      [],
+    ]);
   });
 
   it('is a loss if the operator has restarted, and took it back', async () => {

@@ -16,6 +16,26 @@ function isForcedByBound({ name, to, at }, desired, { edits, effects }) {
   return edit?.value === to && !effects.some(landed);
 }
 
+const members = (value) => value.split(',').filter(Boolean);
+
+/** Whether the value has the edit in it. An edit of a list adds and removes members, and leaves the others alone. */
+function carries(edit, value) {
+  if (value === edit.value || !value || !edit.shown || !/^(loggingTypes|publicAccessSources)$/.test(edit.name))
+    return value === edit.value;
+  const [shown, wanted, has] = [edit.shown, edit.value, value].map(members);
+  return [...shown, ...wanted].every(
+    (one) => shown.includes(one) === wanted.includes(one) || has.includes(one) === wanted.includes(one),
+  );
+}
+
+/** The call makes the edit, and changes no other member of its list. */
+function isJust(edit, { from, to }) {
+  if (to === edit.value || !carries(edit, to)) return to === edit.value;
+  const moved = (a, b) =>
+    [...members(a), ...members(b)].filter((one) => members(a).includes(one) !== members(b).includes(one));
+  return moved(from, to).every((one) => moved(edit.shown, edit.value).includes(one));
+}
+
 export function classify(effect, { effects, edits, writes, patches, policy }) {
   const { name, to, at, acting } = effect;
   const birth = effects.findLast((one) => one.name === `${groupOf(name)}.exists` && one.name !== name && one.at <= at);
@@ -24,7 +44,7 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
   const earlier = effects.filter((one) => one.name === name && one.at >= born && one.at <= at && one !== effect);
   const change = earlier.findLast((one) => !one.fails);
   const undone = change && change.caller !== 'rancher' ? change : undefined;
-  const edit = edits.findLast((one) => one.name === name && one.value === to && one.at <= at);
+  const edit = edits.findLast((one) => one.name === name && isJust(one, effect) && one.at <= at);
   const landedBefore = edit && earlier.some((one) => one.at >= edit.at && one.to === to && !one.fails);
   if (edit && !(landedBefore && undone)) return { verdict: 'asked', firstLanding: !landedBefore };
   // Rancher puts back the very change that it had just undone.
@@ -80,7 +100,12 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
   if (!undone)
     return author?.writer === 'provider' ? { verdict: 'overwritten', carrier: 'provider' } : { verdict: 'rancher' };
   const alreadyUndoing = earlier.some((one) => one.at > undone.at && one.to === to && one.at < readBy(last));
-  if (ours && undone.at < readBy(last) && !alreadyUndoing) return { verdict: 'harm', undone };
+  if (ours && undone.at < readBy(last) && !alreadyUndoing) {
+    // A save has carried the very value that the policy puts back. The rules check its grace and its announcement.
+    const isPutBack =
+      source === 'rancher' && !name.endsWith('.exists') && earlier.some((one) => one.from === to && one.at < last.at);
+    return isPutBack ? { verdict: 'rollback', undone, author: last } : { verdict: 'harm', undone };
+  }
   return { verdict: 'lost', undone, raced: ours, exposedAt: Math.max(undone.at, author?.at ?? 0) };
 }
 
@@ -92,7 +117,7 @@ export function destroyedEdits(facts) {
   const { effects, edits, writes, policy, initial } = facts;
   return edits.filter((edit) => {
     const { name, value } = edit;
-    const write = writes.find(({ at, after }) => at >= edit.at && valueIn(flatSpec(after), name) !== value);
+    const write = writes.find(({ at, after }) => at >= edit.at && !carries(edit, valueIn(flatSpec(after), name)));
     const mine = effects.filter((one) => one.name === name);
     // Our reading of a save that fills a suspended setting may lose its edit too.
     const ours = write && (write.writer === 'service' || valueIn(flatSpec(write.stored), name) === value);
@@ -110,7 +135,7 @@ export function destroyedEdits(facts) {
     if ((mine.findLast((one) => one.at <= write.at && !one.fails)?.to ?? valueIn(initial, name)) === value)
       return false;
     // It had begun, or its group was gone.
-    if (mine.some((one) => one.to === value && one.at >= edit.openedAt - 5 * MINUTE)) return false;
+    if (mine.some((one) => isJust(edit, one) && one.at >= edit.openedAt - 5 * MINUTE)) return false;
     const exists = `${groupOf(name)}.exists`;
     if (name !== exists && effects.some((one) => one.name === exists && one.to === ABSENT && one.at <= write.at))
       return false;

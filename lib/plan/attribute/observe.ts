@@ -36,16 +36,24 @@ function refresherRead(compared: FieldComparison, { cluster, memory, now }: Cont
     : [];
 }
 
-/** A change in AWS is not Rancher's if its operator has rested since before the change can have been made. */
+/** Since when the operator can have made no call: it has rested, or has waited for an update that still runs. */
+function idleSince({ nodeGroup }: FieldComparison, context: Context): number {
+  const { operatorRestsSince = Infinity, comparison } = context;
+  const running = comparison.active.filter(({ status }) => status === 'InProgress');
+  const parked = running.map(({ createdAt = Infinity }) => createdAt + TIMES.handOver);
+  return Math.min(mayActUnseen(nodeGroup, context) ? Infinity : operatorRestsSince, ...parked);
+}
+
+/** A change in AWS is not Rancher's if its operator has been idle since before the change can have been made. */
 function withAlibi(
   observations: Observation[],
   { start }: Timeline,
   compared: FieldComparison,
   context: Context,
 ): Observation[] {
-  const { operatorRestsSince, now } = context;
-  if (operatorRestsSince === undefined || mayActUnseen(compared.nodeGroup, context)) return observations;
-  const rested = (time: number): boolean => time - operatorRestsSince > STATUS_LAG && now - time > STATUS_LAG;
+  const [since, { now }] = [idleSince(compared, context), context];
+  if (since === Infinity) return observations;
+  const rested = (time: number): boolean => time - since > STATUS_LAG && now - time > STATUS_LAG;
   const inAws = observations.filter((one) => one.kind === 'call' || one.kind === 'read');
   const lastBefore = (time: number): number => Math.max(start.at, ...inAws.map(({ at }) => (at < time ? at : 0)));
   return observations.map((one) => {
