@@ -173,9 +173,10 @@ it('a patch is guarded, stays inside the spec, fills in no null field, and is in
     const { patch, journal } = scene.pass();
     if (patch.length === 0) return;
     expect(patch[0]).toEqual({ op: 'replace', path: '/metadata/resourceVersion', value: '1' });
-    for (const { path } of patch.slice(1)) expect(path).toMatch(/^\/spec\/eksConfig\/|ke-last-refresh$/);
+    for (const { path } of patch.slice(1)) expect(path).toMatch(/^\/spec\/eksConfig\/|~1suspended$/);
     expect(Object.keys(scene.spec).filter((key) => before[key] == null && scene.spec[key] != null)).toEqual([]);
-    if (given.origin === 'created' && before.nodeGroups) expect(scene.spec.nodeGroups).not.toBeNull();
+    if (given.origin === 'created' && before.nodeGroups)
+      expect(scene.spec.nodeGroups ?? scene.suspended.nodeGroups).toBeInstanceOf(Array);
     if (scene.spec.nodeGroups?.length === 0 && before.nodeGroups.length > 0)
       expect(
         scene.aws.nodegroups.filter(
@@ -194,7 +195,9 @@ it('planning again after the patch changes no spec, with or without a memory, an
     const specOperations = ({ patch }) => patch.filter(({ path }) => path.startsWith('/spec'));
     if (!given.remembered) expect(specOperations(scene.plan({ memory: undefined }))).toEqual([]);
     const second = scene.pass();
-    expect(specOperations(second)).toEqual([]);
+    // By then a desired size has stood still, and its blank is filled in.
+    const fillsSize = ({ path, value }) => path.endsWith('/desiredSize') && value !== null;
+    expect(specOperations(second).filter((one) => !fillsSize(one))).toEqual([]);
     expect(
       second.journal.raised.filter((one) =>
         first.journal.raised.some((told) => fieldId(told as any) === fieldId(one as any) && told.cause === one.cause),

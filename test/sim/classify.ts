@@ -67,7 +67,9 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
   const last = upTo.at(-1);
   const readBy = (write) => patches.find((patch) => patch.config === write?.stored && patch.at === write.at)?.asOf;
   const { source, restore } = settingsFor(policy, name);
-  if (earlier.some((one) => one.fails && one.to === to && one.caller !== 'rancher'))
+  // The policy may put back the very value to which someone has failed to return.
+  const wasOriginal = source === 'rancher' && earlier.some((one) => one.from === to && !one.fails);
+  if (!wasOriginal && earlier.some((one) => one.fails && one.to === to && one.caller !== 'rancher'))
     return { verdict: author?.writer === 'service' ? 'harm' : 'rancher', retried: true };
   // Rancher fills in a group that it has created again, from what the spec held before.
   if (recreated && author?.at < born && earlier.length === 0) return { verdict: 'rancher' };
@@ -147,6 +149,7 @@ export function destroyedEdits(facts) {
         one.at <= write.at &&
         one.ends > edit.at - 60 * MINUTE,
     );
-    return !((contested || edit.looksStale) && isTold(facts, { name, value, since: edit.at, last: write.at }));
+    const taken = write.writer === 'service' ? valueIn(flatSpec(write.before), name) : value;
+    return !((contested || edit.looksStale) && isTold(facts, { name, value: taken, since: edit.at, last: write.at }));
   });
 }

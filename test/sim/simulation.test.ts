@@ -19,7 +19,7 @@ async function totals(seeds, contender) {
 
 /** The faults that remain in these histories, exactly. docs/internals/figures.md describes each kind. */
 const KNOWN = {
-  180: ['false alarm', 'false edit'],
+  180: ['false edit'],
   241: ['false offer'],
   275: ['false edit'],
   282: ['false alarm'],
