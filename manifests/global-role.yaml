@@ -15,7 +15,7 @@ rules:
     resources: [settings]
     resourceNames: [server-version]
     verbs: [get]
-  # To probe the gate with dry runs, and to set the annotation by which a cluster opts out of it.
+  # To see whether the operator rests, to probe the gate with dry runs, and to opt a cluster out of it.
   - apiGroups: [eks.cattle.io]
     resources: [eksclusterconfigs]
     verbs: [get, patch]

@@ -1,12 +1,14 @@
 /**
  * The stamp by which manifests/gate.yaml knows a stale save of a mirrored cluster. A form sends back the stamp that it
- * was opened with. The stamp is a digest of what a form shows, and then each group's desired size: `3f0c9a1b,web=3`.
+ * was opened with. The stamp is a digest of what a form shows, the Cluster's version when that last changed, and each
+ * group's desired size: `3f0c9a1b.4711,web=3`.
  */
 import { FIELDS, fieldId } from './fields.ts';
 import { partsOf } from './parts.ts';
 import { withoutSuspended } from './suspension.ts';
 import type { EksConfig, RancherCluster } from './types.ts';
 import { digest, read, sideOf, type Side } from './values.ts';
+import { SETTINGS_ANNOTATION } from './gate.ts';
 
 /** A form fills each null from Rancher's view of AWS. */
 function formOf({ upstream }: RancherCluster, config: EksConfig, suspended: string[]): Side {
@@ -31,5 +33,12 @@ export function settingsStamp(cluster: RancherCluster, config: EksConfig, suspen
     const size = desiredSize ?? inAws?.get(name)?.desiredSize;
     return size == null ? [] : `${name}=${size}`;
   });
-  return [settingsDigest(cluster, config, suspended), ...sizes.sort()].join();
+  const [stored = ''] = cluster.annotations?.[SETTINGS_ANNOTATION]?.split(',') ?? [];
+  const [before, after] = [
+    settingsDigest(cluster, cluster.config, cluster.suspended?.keys),
+    settingsDigest(cluster, config, suspended),
+  ];
+  // Settings that return to earlier values get a new stamp all the same, as a form may have been opened in between.
+  const head = before === after && stored.startsWith(after) ? stored : `${after}.${cluster.resourceVersion}`;
+  return [head, ...sizes.sort()].join();
 }

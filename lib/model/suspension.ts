@@ -20,6 +20,8 @@ export interface Suspension {
 function merged(base: unknown, theirs: unknown, ours: unknown): unknown {
   if (sameData(theirs ?? null, base ?? null) || (isObject(base) && ours === undefined)) return ours;
   if (Array.isArray(base) && Array.isArray(theirs) && Array.isArray(ours)) {
+    // A list that was replaced or emptied is not joined with ours, which would give a value that nobody meant.
+    if (base.length > 0 && !theirs.some((item) => base.includes(item))) return theirs;
     const added: unknown[] = theirs.filter((item) => !base.includes(item) && !ours.includes(item));
     const kept: unknown[] = ours.filter((item) => theirs.includes(item) || !base.includes(item));
     return [...kept, ...added];

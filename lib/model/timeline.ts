@@ -14,7 +14,7 @@ export interface AwsCall {
   actor?: string;
   /** The cluster has a trail, so an event should name the caller. */
   trailed?: boolean;
-  /** A save has likely caused it: one of the endpoint just as it began, or one that filled a suspended setting. */
+  /** A save has likely caused it: one of the same setting just as it began, or one that filled a suspended setting. */
   withSave?: boolean;
   /** The update changed no other field. */
   alone?: boolean;

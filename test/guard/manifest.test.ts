@@ -607,6 +607,21 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
     expect(new Set(seen.keys())).toEqual(new Set([...Object.keys(REFUSALS), undefined]));
   });
 
+  it("tells since when the operator rests by the time of its last status, which Rancher's copy does not move", async () => {
+    const id = await create(set(FIRST));
+    const phase = (value: string) => write(`${id}/status`, (_, it) => (it.status = { phase: value }), 'operator');
+    await phase('updating');
+    expect([await client().operatorRestsSince(id), await client().operatorRestsSince('c-none')]).toEqual([
+      undefined,
+      undefined,
+    ]);
+    await phase('active');
+    const { managedFields } = (await rancher.getEksConfig(id)).metadata;
+    const written = Date.parse(managedFields.find(({ subresource }) => subresource === 'status').time);
+    await write(id, set(SECOND));
+    expect(await client().operatorRestsSince(id)).toBe(written);
+  });
+
   it('takes only a dry run for a probe', async () => {
     const id = await create(set(FIRST));
     const answers = { [CLUSTERS]: `${SAVES_NAME}: ${SAVES_REFUSAL}`, [EKS_CONFIGS]: `${FENCE_NAME}: ${PROBE_REFUSAL}` };

@@ -67,9 +67,10 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
   const last = upTo.at(-1);
   const readBy = (write) => patches.find((patch) => patch.config === write?.stored && patch.at === write.at)?.asOf;
   const { source, restore } = settingsFor(policy, name);
-  // The policy may put back the very value to which someone has failed to return.
+  // A retry follows the failure, with no other change between. The policy may also put that very value back.
+  const failure = earlier.findLast((one) => one.fails && one.to === to && one.caller !== 'rancher');
   const wasOriginal = source === 'rancher' && earlier.some((one) => one.from === to && !one.fails);
-  if (!wasOriginal && earlier.some((one) => one.fails && one.to === to && one.caller !== 'rancher'))
+  if (failure && !wasOriginal && !(undone?.at > failure.at))
     return { verdict: author?.writer === 'service' ? 'harm' : 'rancher', retried: true };
   // Rancher fills in a group that it has created again, from what the spec held before.
   if (recreated && author?.at < born && earlier.length === 0) return { verdict: 'rancher' };
@@ -77,7 +78,10 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
     const back = earlier.findLast((one) => one.from === to && one.at < author.at);
     const left = earlier.findLast((one) => one.at < readBy(author) && !(one.fails && one.ends < readBy(author)));
     // A pass's reads take a moment, so it may also have seen a change that came between its first read and its patch.
-    const justSeen = earlier.some((one) => one.to === to && one.at >= readBy(author) && one.at <= author.at);
+    const duringPass = (time) => time >= readBy(author) && time <= author.at;
+    const justSeen = earlier.some(
+      (one) => (one.to === to && duringPass(one.at)) || (one.fails && one.from === to && duringPass(one.ends)),
+    );
     const seen = left ? left.to : (earlier[0] ?? effect).from;
     if (!justSeen && seen !== to) {
       if (source === 'rancher' && back && !name.endsWith('.exists')) return { verdict: 'rollback', undone, author };
@@ -101,7 +105,7 @@ export function classify(effect, { effects, edits, writes, patches, policy }) {
   const ours = last?.writer === 'service';
   if (!undone)
     return author?.writer === 'provider' ? { verdict: 'overwritten', carrier: 'provider' } : { verdict: 'rancher' };
-  const alreadyUndoing = earlier.some((one) => one.at > undone.at && one.to === to && one.at < readBy(last));
+  const alreadyUndoing = earlier.some((one) => one.at > undone.at && one.to === to && one.at < last?.at);
   if (ours && undone.at < readBy(last) && !alreadyUndoing) {
     // A save has carried the very value that the policy puts back. The rules check its grace and its announcement.
     const isPutBack =

@@ -35,9 +35,10 @@ function fieldsMoved(update: EksUpdate, sides: Side[]): FieldRef[] {
 }
 
 /** The operator says that it is updating as soon as it has made its call. Rancher's time for that counts whole seconds. */
-function beganWithSave(at: number, { cluster: { config, updated }, memory }: PlanInput): boolean {
+function beganWithSave(ref: FieldRef, at: number, { cluster: { config, updated }, memory }: PlanInput): boolean {
   const [saved, known] = [sideOf(config), sideOf(memory?.rancher ?? config)];
-  const isSaved = ENDPOINT_FIELDS.some((field) => !same(read(saved, { field }), read(known, { field })));
+  const unit = FIELDS[ref.field].endpoint ? ENDPOINT_FIELDS.map((field) => ({ field })) : [ref];
+  const isSaved = unit.some((one) => !same(read(saved, one), read(known, one)));
   return isSaved && updated.status === 'Unknown' && Math.abs((updated.at ?? 0) - at) < 2000;
 }
 
@@ -76,7 +77,7 @@ function updateCalls(input: PlanInput, { open }: Outlook): [FieldRef, AwsCall][]
       if (!failed) latest.set(fieldId(ref), value);
       const alone = (comparable && changed.every((other) => other === ref)) || undefined;
       const isFilled = same(read(stored, ref), value) && !same(read(spec, ref), value);
-      const withSave = isFilled || (FIELDS[ref.field].endpoint && beganWithSave(at, input)) || undefined;
+      const withSave = isFilled || beganWithSave(ref, at, input) || undefined;
       return [[ref, { kind: 'call', seenAt: now, id, at, value, alone, withSave, ...failure }]];
     });
   });

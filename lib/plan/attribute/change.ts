@@ -32,6 +32,8 @@ export interface Change {
   failure?: string;
   /** It replaced a change in AWS before we had seen that one. */
   overwrote?: boolean;
+  /** The value that it replaced was Rancher's own undoing of a change, and so is none to restore. */
+  followsLoss?: boolean;
   /** Only an event could tell who made it, and none has come. */
   unnamed?: boolean;
   /** It is not told yet, as the event that would say who did it, or what was lost, may still come. */

@@ -96,6 +96,7 @@ function followAws(soFar: Replay, move: AwsMove, later: Step[], subject: Subject
     unnamed: move.unnamed ?? (rule.name === 'rolled-back' && !move.byRancher && specsSince.length > 0),
     awaited: needsEvent && now - seenAt < TIMES.eventWait,
     rodeAlong: subject.field === 'nodeGroups.desiredSize' && !call?.alone,
+    followsLoss: last?.kind === 'undone',
     overwrote: rule.kind === 'landed' && !!move.byRancher && last?.rule === 'other-caller' && last.seenAt >= seenAt,
   };
   // Rancher applied a value that we never saw in the spec, so what is there now was saved after it.

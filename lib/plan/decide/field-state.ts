@@ -32,6 +32,13 @@ function currentNews({ changes, news, confirmed, memory }: Attribution): Change[
   );
 }
 
+/** A late event can show that a save overwrote another value than the one that we last saw. */
+function upToDate({ memory: { open }, changes }: Attribution): OpenItem | undefined {
+  const isRestore = open?.is === 'revert-scheduled' && open.why === 'restore';
+  const value = isRestore ? changes.find(({ id }) => id === open.change)?.from : undefined;
+  return open && value !== undefined ? { ...open, value } : open;
+}
+
 function hasSiblingInConflict({ id, field, nodeGroup }: FieldComparison, { memory }: Context): boolean {
   const isSibling = ({ ref }: FieldMemory): boolean =>
     nodeGroup === undefined ? !!FIELDS[field].endpoint && !!FIELDS[ref.field].endpoint : nodeGroup === ref.nodeGroup;
@@ -79,6 +86,7 @@ export function caseOf(attribution: Attribution, context: Context): Case {
     now: context.now,
     canPutBack: (value) => !obstacle(compared, value, context),
     withheld: !!context.withheld,
+    isNew: compared.isNew,
     edited: editIn({ state })?.kind === 'edit',
     siblingInConflict: !!memory.open && hasSiblingInConflict(compared, context),
   };
@@ -89,7 +97,7 @@ export function caseOf(attribution: Attribution, context: Context): Case {
     inputs.push({ is: 'drift', rancher: spec });
   if (order) inputs.push({ is: 'order', value: order.value });
   inputs.push({ is: 'tick' });
-  const open = inputs.reduce((item, input) => nextOpen(item, input, situation), memory.open);
+  const open = inputs.reduce((item, input) => nextOpen(item, input, situation), upToDate(attribution));
   return { ...attribution, state, ruling, order, open };
 }
 

@@ -20,15 +20,17 @@ export interface Situation {
   now: number;
   canPutBack: (value: Value) => boolean;
   withheld?: boolean;
+  /** We see its group for the first time, so Rancher's value may only be the refresher's copy from mid-roll. */
+  isNew?: boolean;
   /** An edit of the field is on its way. */
   edited?: boolean;
   /** The field is one of a unit, of which another has a conflict open. Half of an edit must not land alone. */
   siblingInConflict?: boolean;
 }
 
-function graceFor(value: Value, { ruling, edited, canPutBack }: Situation): ScheduledRevert | undefined {
+function graceFor(value: Value, { ruling, edited, isNew, canPutBack }: Situation): ScheduledRevert | undefined {
   return ruling.source === 'rancher' && !edited && canPutBack(value)
-    ? { is: 'revert-scheduled', value, why: 'grace' }
+    ? { is: 'revert-scheduled', value, why: 'grace', ...(isNew && { due: 'never' }) }
     : undefined;
 }
 
@@ -73,11 +75,11 @@ function afterChange(open: OpenItem | undefined, change: Change, situation: Situ
     case 'aws-change': {
       if (revert?.why === 'grace') return revert;
       const grace = change.intended === undefined ? undefined : graceFor(change.intended, situation);
-      return grace && { ...grace, due: change.certain ? undefined : 'never', change: change.id };
+      return grace && { ...grace, due: change.certain ? grace.due : 'never', change: change.id };
     }
     case 'landed':
     case 'undone':
-      return defence(change, situation) ?? revert;
+      return change.followsLoss || revert?.why === 'restore' ? revert : (defence(change, situation) ?? revert);
     default:
       return open;
   }

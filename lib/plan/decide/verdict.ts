@@ -68,7 +68,7 @@ export function decided(decisions: Decisions, of: Case, verdict: Verdict): void 
  * stays blank until it has stood still for a moment. But the Terraform provider sends 0 for a null size that its state
  * has never held, and EKS accepts that if the group may be empty.
  */
-export function isAutoscaling(compared: FieldComparison, { cluster, comparison, memory, now }: Context): boolean {
+function isAutoscaling(compared: FieldComparison, { cluster, comparison, memory, now }: Context): boolean {
   const { id, field, nodeGroup, aws, was } = compared;
   if (field !== 'nodeGroups.desiredSize' || !memory) return false;
   const mayBeEmpty = read(comparison.aheadView, { field: 'nodeGroups.minSize', nodeGroup }) === 0;

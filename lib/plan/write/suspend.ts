@@ -14,7 +14,8 @@ export function suspendedKeys(config: EksConfig, { cluster, comparison, looksOnc
   const after = sideOf(config, comparison.spec.open);
   const keys = comparison.comparisons.flatMap((compared): readonly string[] => {
     const { field, rancher, aws } = compared;
-    if (!FIELDS[field].params || !isMoving(compared)) return [];
+    // A resource that reads busy after its last listed update may have a new one that the list has yet to show.
+    if (!FIELDS[field].params || !(isMoving(compared) || compared.update === 'ending')) return [];
     const key = topLevelOf(field);
     const getsTarget = !looksOnce && compared.enforced && same(read(after, compared), aws) && !same(rancher, aws);
     if (!getsTarget && !cluster.suspended?.keys.includes(key)) return [];
