@@ -96,7 +96,7 @@ describe('an update that we announced', () => {
       owner: scene.aws.cluster,
       update: scene.update(undefined, { PublicAccessCidrs: '["10.1.0.0/16"]' }, 'InProgress', 'EndpointAccessUpdate'),
       show: () => (scene.aws.cluster.resourcesVpcConfig.publicAccessCidrs = ['10.1.0.0/16']),
-      inSpec: () => scene.spec.publicAccessSources[0],
+      inSpec: () => scene.spec.publicAccessSources?.[0],
     }),
   };
 
