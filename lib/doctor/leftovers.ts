@@ -9,9 +9,9 @@ import { read, sideOf } from '../model/values.ts';
 
 /** The values that a patch of ours has set to null, and that no other writer has filled in since. */
 export function blanksOf({ config, suspended }: RancherCluster, record: ClusterRecord | undefined): string[] {
+  const spec = sideOf(config);
   const blanks = Object.values(record?.memory?.fields ?? {}).filter(
-    ({ ref, timeline }) =>
-      timeline && lastSpecOf(timeline).held !== undefined && read(sideOf(config), ref) === undefined,
+    ({ ref, timeline }) => timeline && lastSpecOf(timeline).held !== undefined && read(spec, ref) === undefined,
   );
   return [...(suspended?.keys ?? []).map((key) => `${key} (suspended)`), ...blanks.map(({ ref }) => fieldId(ref))];
 }

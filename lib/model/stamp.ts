@@ -34,10 +34,9 @@ export function settingsStamp(cluster: RancherCluster, config: EksConfig, suspen
     return size == null ? [] : `${name}=${size}`;
   });
   const [stored = ''] = cluster.annotations?.[SETTINGS_ANNOTATION]?.split(',') ?? [];
-  const [before, after] = [
-    settingsDigest(cluster, cluster.config, cluster.suspended?.keys),
-    settingsDigest(cluster, config, suspended),
-  ];
+  const before = settingsDigest(cluster, cluster.config, cluster.suspended?.keys);
+  const isUntouched = config === cluster.config && suspended.join() === (cluster.suspended?.keys ?? []).join();
+  const after = isUntouched ? before : settingsDigest(cluster, config, suspended);
   // Settings that return to earlier values get a new stamp all the same, as a form may have been opened in between.
   const head = before === after && stored.startsWith(after) ? stored : `${after}.${cluster.resourceVersion}`;
   return [head, ...sizes.sort()].join();

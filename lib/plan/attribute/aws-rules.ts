@@ -5,6 +5,7 @@ import type { Checkpoint, Edit } from '../../model/timeline.ts';
 import { same } from '../../model/values.ts';
 import { editIn, isOverwrite, lastHad, mayBeStale, type Change, type Rule } from './change.ts';
 import type { AwsMove } from './order.ts';
+import { rodeAlong } from './calls.ts';
 
 export interface AwsFacts {
   field: Field;
@@ -81,8 +82,7 @@ export const AWS_RULES: Rule<AwsFacts>[] = [
     kind: 'aws-change',
     applies: (facts) => {
       const edit = editBehind(facts);
-      const rodeAlong = facts.field === 'nodeGroups.desiredSize' && !facts.move.call?.alone;
-      return rodeAlong && edit?.kind === 'stale-save' && !edit.certain && !edit.recent;
+      return rodeAlong(facts, facts.move.call) && edit?.kind === 'stale-save' && !edit.certain && !edit.recent;
     },
     certain: () => false,
   },

@@ -34,12 +34,18 @@ function fieldsMoved(update: EksUpdate, sides: Side[]): FieldRef[] {
   });
 }
 
+/** A desired size may only have come along with another change, unless its call set nothing else. */
+export function rodeAlong({ field }: Pick<FieldRef, 'field'>, call: AwsCall | undefined): boolean {
+  return field === 'nodeGroups.desiredSize' && !call?.alone;
+}
+
 /** The operator says that it is updating as soon as it has made its call. Rancher's time for that counts whole seconds. */
 function beganWithSave(ref: FieldRef, at: number, { cluster: { config, updated }, memory }: PlanInput): boolean {
+  const beganThen = updated.status === 'Unknown' && Math.abs((updated.at ?? 0) - at) < 2000;
+  if (!beganThen) return false;
   const [saved, known] = [sideOf(config), sideOf(memory?.rancher ?? config)];
   const unit = FIELDS[ref.field].endpoint ? ENDPOINT_FIELDS.map((field) => ({ field })) : [ref];
-  const isSaved = unit.some((one) => !same(read(saved, one), read(known, one)));
-  return isSaved && updated.status === 'Unknown' && Math.abs((updated.at ?? 0) - at) < 2000;
+  return unit.some((one) => !same(read(saved, one), read(known, one)));
 }
 
 function updateCalls(input: PlanInput, { open }: Outlook): [FieldRef, AwsCall][] {

@@ -8,6 +8,7 @@ import { editIn, isEdit, lastHad, type Change, type ChangeKind } from './change.
 import { inOrderOfEvents, type AwsMove, type SpecMove, type Step } from './order.ts';
 import { inForms, SPEC_RULES } from './spec-rules.ts';
 import { next } from './sync-state.ts';
+import { rodeAlong } from './calls.ts';
 
 const MAX_RECENT = 12;
 const USUAL_OBSERVATIONS = 12;
@@ -95,7 +96,7 @@ function followAws(soFar: Replay, move: AwsMove, later: Step[], subject: Subject
     // With no trail, only a spec that has stood still shows that Rancher had the value to go back to.
     unnamed: move.unnamed ?? (rule.name === 'rolled-back' && !move.byRancher && specsSince.length > 0),
     awaited: needsEvent && now - seenAt < TIMES.eventWait,
-    rodeAlong: subject.field === 'nodeGroups.desiredSize' && !call?.alone,
+    rodeAlong: rodeAlong(subject, call),
     followsLoss: last?.kind === 'undone',
     overwrote: rule.kind === 'landed' && !!move.byRancher && last?.rule === 'other-caller' && last.seenAt >= seenAt,
   };

@@ -1,6 +1,7 @@
 /** Findings about a whole key of the spec, which have no two values. */
 import { CLUSTER_FIELDS, topLevelOf, type Field } from '../../model/fields.ts';
 import { isGitOps, otherWriters } from '../../model/managed-fields.ts';
+import { storedSpec } from '../../model/suspension.ts';
 import type { EksConfig } from '../../model/types.ts';
 import type { Context } from '../compare/context.ts';
 import type { Finding } from './findings.ts';
@@ -53,7 +54,9 @@ export function ownedByGit(context: Context): Finding[] {
 /** Those that are due back in the stored spec, while we may not write. */
 export function strandedSuspensions(withheld: string, context: Context): Finding[] {
   const { config, suspended } = context.cluster;
-  const due = suspended?.keys.filter((key) => !suspendedKeys(config, context).includes(key)) ?? [];
+  if (!suspended) return [];
+  const staying = suspendedKeys(config, context);
+  const due = suspended.keys.filter((key) => !staying.includes(key));
   const reason = "The update has ended, but this is still null in Rancher's spec, so Rancher leaves it alone.";
   return KEYS.filter((field) => due.includes(topLevelOf(field))).map((field) => ({
     ...about(field, context, { cause: 'suspended', action: 'mirror', reason }),
@@ -65,7 +68,8 @@ export function strandedSuspensions(withheld: string, context: Context): Finding
 
 /** Those that the patch takes out of the stored spec, or puts back. */
 export function suspensions(suspended: string[], context: Context): Finding[] {
-  const { keys = [], stored = context.cluster.config } = context.cluster.suspended ?? {};
+  const keys = context.cluster.suspended?.keys ?? [];
+  const stored = storedSpec(context.cluster);
   return KEYS.flatMap((field) => {
     const [was, is] = [keys, suspended].map((list) => list.includes(topLevelOf(field)));
     if (is ? !isSet(stored, field) : !was) return [];
