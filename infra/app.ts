@@ -1,5 +1,6 @@
 import { App, Stack } from 'aws-cdk-lib';
 import { UsageError } from '../lib/core/util/errors.ts';
+import { refuseStaleBuild } from './build-stamp.ts';
 import { hubProblems, refuse } from './check-props.ts';
 import { propsFrom, readContext } from './context.ts';
 import { DriftSync } from './drift-sync.ts';
@@ -18,6 +19,7 @@ async function addStack(app: App): Promise<void> {
   });
   const props = propsFrom(stack, context);
   refuse('The context', [...problems, ...hubProblems(props, stack.region)]);
+  refuseStaleBuild();
   // CDK leaves the id "Default" out of logical ids, which keeps the outputs' names short.
   new DriftSync(stack, 'Default', props);
 }
