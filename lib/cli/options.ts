@@ -68,11 +68,11 @@ function carriedOptions(): Option[] {
     ),
     new Option(
       '--profile <name>',
-      'an AWS profile whose account has clusters; repeatable (default: your credentials)',
+      'with no stack, an AWS profile whose account has clusters; repeatable; never prompts for MFA (default: your credentials)',
     ).argParser(moreProfiles),
     new Option(
       '--role-arn <arn>',
-      'a role in another account, assumed with the first profile or your credentials; repeatable',
+      'a role in another account, assumed with the first profile or your credentials; repeatable; for an external id, use a profile',
     ).argParser(moreRoles),
     new Option('--iam-guard', "the policy's IAM guard is attached to Rancher's credential"),
   ];
@@ -124,7 +124,10 @@ export class CliCommand extends Command {
     this.option('--policy <file>', 'the policy file');
     for (const option of carriedOptions()) this.addOption(option);
     return this.addOption(
-      new Option('--rancher-token <token>', 'an API token; prefer the variable').env('RANCHER_TOKEN'),
+      new Option(
+        '--rancher-token <token>',
+        'an API token; prefer the variable, as printed commands leave the token out',
+      ).env('RANCHER_TOKEN'),
     );
   }
 

@@ -25,7 +25,7 @@ export interface Plan {
   findings: Finding[];
   /** The calls that Rancher's operator will make next, if the patch is not sent. */
   rancherWill: Call[];
-  /** The JSON Patch to send, or []. */
+  /** The JSON Patch to send, or []. It has user data as text. */
   patch: PatchOperation[];
   /** Why a patch that the findings call for is not sent. */
   withheld?: string;

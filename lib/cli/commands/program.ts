@@ -18,7 +18,16 @@ function durationOption(flags: string, help: string, fallback: string): Option {
   return new Option(flags, help).argParser(duration).default(duration(fallback), fallback);
 }
 
+const PROXY_HELP = `
+Proxies:
+  HTTPS_PROXY and NO_PROXY apply to Rancher and AWS, as in kubectl. A
+  kubeconfig's proxy-url comes first. If the proxy inspects TLS, set
+  NODE_EXTRA_CA_CERTS. SOCKS is not supported, and the token refresh of
+  \`auth-provider: oidc\` is not proxied.`;
+
 export function addCommands(program: CliCommand): void {
+  program.addHelpText('after', PROXY_HELP);
+
   program
     .command('demo')
     .description('replay a rollback and a stale form on a model of EKS and Rancher, without and with the service')
@@ -30,7 +39,14 @@ export function addCommands(program: CliCommand): void {
   program
     .command('check')
     .summary('show what has drifted and what Rancher will do; writes nothing')
-    .description('Compares Rancher with AWS and writes nothing. Exit status: 0 no drift, 2 drift, 1 error.')
+    .description(
+      'Compares Rancher with AWS and writes nothing. Exit status: 0 no drift, 2 drift, 1 error.\n\n' +
+        '--fail-on counts drift. With --stack or --state, it also counts open incidents and a lack of protection.\n\n' +
+        'A plan fails the command only with --fail-on. That then counts the planned changes, and drift in other ' +
+        'fields except a desired size. Several plans are judged as one apply. A plan may have up to 256 MB.\n\n' +
+        '--from reads a Cluster from kubectl, or from View in API in Rancher. From aws, it reads the output of ' +
+        'describe-cluster, describe-nodegroup, describe-update, describe-addon and describe-launch-template-versions.',
+    )
     .argument('[clusters...]', 'only these, by name or Rancher id; put them before --from')
     .addOption(
       new Option('--from <files...>', 'saved output of kubectl and aws, in place of the live systems').conflicts(
@@ -66,6 +82,7 @@ export function addCommands(program: CliCommand): void {
       'check prod --stack DriftSync --html report.html',
       'check --stack DriftSync --plan plan.json --markdown --fail-on critical',
       'check --stack DriftSync --plan plans/*/tfplan.json',
+      'check --stack DriftSync --plan /tmp/plans   # after: terragrunt run --all --json-out-dir /tmp/plans -- plan',
       'check --from cluster.yaml describe-cluster.json describe-nodegroup.json',
     )
     .runs(() => import('./check.ts'), 'check');
@@ -98,7 +115,10 @@ export function addCommands(program: CliCommand): void {
   program
     .command('status')
     .summary('show what needs a person, and the rest of the fleet')
-    .description('Shows each cluster as of its last reconcile. It calls neither Rancher nor EKS.')
+    .description(
+      'Shows each cluster as of its last reconcile. It calls neither Rancher nor EKS. ' +
+        '--fail-on counts whatever is open, and a lack of protection.',
+    )
     .selection()
     .failOn()
     .storeOnly()
@@ -163,7 +183,11 @@ export function addCommands(program: CliCommand): void {
   policy
     .command('push')
     .summary("store a policy in the stack's SSM parameter")
-    .description('Validates the policy, shows what would change, asks, and then stores it in SSM.')
+    .description(
+      'Validates the policy, shows what would change, asks, and then stores it in SSM. ' +
+        "SSM has no conditional write, so it warns if it has overwritten someone else's push. " +
+        'It needs the viewer policy, ssm:PutParameter and ssm:DescribeParameters.',
+    )
     .argument('<file>', 'YAML or JSON; - for standard input')
     .storeOnly()
     .addOption(
@@ -290,8 +314,12 @@ export function addCommands(program: CliCommand): void {
     .summary('wait until Rancher is ready, AWS is idle and the two agree')
     .description(
       `Returns when Rancher is ready, AWS is idle and the two agree, in ${IDLE_READS} reads in a row. It writes ` +
-        'nothing, and needs no stack if you give it access to Rancher, except to see the queued edits of a gated ' +
-        'cluster. The exit status is 2 on a time-out, and if Rancher has undone a change.',
+        "nothing. It does not wait for a proposal, a rollback that is still in its grace, or a group's health issue.\n\n" +
+        'The exit status is 2 if Rancher has undone a change, other than of a desired size. It is also 2 on a ' +
+        'time-out. A mistyped name times out, as the cluster might yet appear.\n\n' +
+        "Name the stack if there is one. With only access to Rancher, it misses a gated cluster's queued edits, and " +
+        'a tag that was undone before it began. For an hour, it also takes any return to an earlier template version ' +
+        'for a rollback.',
     )
     .addOption(durationOption('--timeout <time>', 'when to give up', '30m'))
     .addOption(durationOption('--interval <time>', 'the time between reads', '10s'))
@@ -309,9 +337,9 @@ export function addCommands(program: CliCommand): void {
     .summary('check the access to Rancher and AWS, the policy, alerts, guards and the gate')
     .description(
       'Checks a stack, a state file or just your access to Rancher, and gives the fix for each failure. ' +
-        'The exit status is 2 if a check fails.',
+        'The exit status is 2 if a check fails. One that is "unchecked" does not affect it.',
     )
-    .option('--repair', 'repair stale managedFields, keeping their owners')
+    .option('--repair', 'repair stale managedFields, keeping their owners; obeys a pause, but not a dry run')
     .option('--test-alert', 'also send a test alert')
     .addOption(
       new Option('--leaving', 'list what removing the service would leave behind').conflicts(['repair', 'testAlert']),

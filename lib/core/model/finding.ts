@@ -4,6 +4,28 @@ import type { Harm, Outcome } from './harm.ts';
 import { type Value } from './values.ts';
 import type { BlockReason } from './write-block.ts';
 
+/**
+ * - `changed-in-aws`: AWS's value moved.
+ * - `edited-in-rancher`: Rancher's spec was edited, or may have been.
+ * - `conflict`: both sides changed, to different values.
+ * - `stale-save`: a save carried an old value over a change in AWS.
+ * - `emptied`: a write emptied a setting that AWS has.
+ * - `invalid`, `unusable`: Rancher cannot apply its value, or cannot work with it.
+ * - `stuck`: an edit has not reached AWS in 30 minutes.
+ * - `undone`: the change is lost.
+ * - `update-failed`: an update failed in EKS.
+ * - `loop`: another writer undid our patch six times in an hour. The field is left alone for 30 minutes.
+ * - `version-skew`: a group's version is too far from the control plane's.
+ * - `newly-managed`: Rancher began to enforce a field. Old entries can have `released`, for the reverse.
+ * - `owned-by-git`: Argo CD, Fleet or Flux also writes the setting.
+ * - `edit`: a save in a gated cluster asked for a value.
+ * - `gate`: the gate's own state.
+ *
+ * These occur only in the history:
+ * - `updating`: a step of an update.
+ * - `suspended`: a setting waits in an annotation until its update has ended.
+ * - `ordered`: a `resolve` or an `undo`.
+ */
 export type Cause =
   | 'conflict'
   | 'stale-save'
@@ -27,12 +49,13 @@ export type Cause =
   | 'gate';
 
 /**
- * `leave` lets Rancher go ahead, `report` only alerts, and `wait` has nothing to write yet. `release`, like the cause
- * `released`, occurs only in stored history.
+ * These patch Rancher: `mirror` with AWS's value, `blank` with a null, and `put-back` with the earlier value.
+ * `leave` lets Rancher go ahead, `report` only alerts, and `wait` has nothing to write yet. `release` occurs only in
+ * stored history.
  */
 export type Action = 'mirror' | 'blank' | 'release' | 'put-back' | 'leave' | 'report' | 'wait' | GateAction;
 
-/** `rest` sets all of the spec to null. The others say what becomes of an edit. */
+/** `rest` sets all of the spec to null. The others say what becomes of an edit, and `apply` calls EKS. */
 type GateAction = 'rest' | 'apply' | 'propose' | 'drop';
 
 /** `nodeGroups` stands for the whole list of node groups, and `gate` for the whole cluster. */
@@ -42,7 +65,7 @@ interface ClusterRef {
   key?: undefined;
 }
 
-/** Stands for all the losses that did not fit into the cluster's record. */
+/** Stands for the losses that did not fit into the cluster's record. It ends when each value is back, or with `ack`. */
 interface OthersRef {
   field: 'others';
   nodeGroup?: undefined;
@@ -59,19 +82,25 @@ export type Finding = FindingRef & FindingBody;
 export interface FindingBody {
   /** The cluster is gated, so only our own call to EKS can apply the value. */
   gated?: boolean;
-  /** The two values in question. Either may be an earlier value, or one that waits for approval. */
+  /**
+   * The two values in question. Either may be an earlier value, or one that waits for approval. For a loss, `aws` is
+   * what was lost.
+   */
   aws: Value;
   rancher: Value;
   /** The values after this reconcile. `rancherBefore` is the one that our patch replaces. */
   present?: { aws: Value; rancher: Value; rancherBefore?: Value; updating?: boolean };
   /** For a change that has happened in AWS. */
   moved?: { before: Value; after: Value };
+  /** What the policy says for the field. */
   source: Source;
+  /** The rule that says so. */
   rule: string;
   cause: Cause;
   action: Action;
+  /** What happened, in a sentence. */
   reason: string;
-  /** For a loss: what has become of the value since. */
+  /** For a loss: the value is `back`, or AWS has `changed` to another since. */
   fate?: 'back' | 'changed';
   /** False if the finding is only information: the two sides agree, or an edit is on its way. */
   drift: boolean;
@@ -82,6 +111,7 @@ export interface FindingBody {
   outcome?: Outcome;
   /** Completes "Rancher will ...", or for a loss "Rancher did ...". */
   threat?: string;
+  /** Further facts, such as how two template versions differ. */
   details?: string[];
   /** The line that gives Terraform the value of an edit in Rancher. */
   hcl?: string;

@@ -15,7 +15,7 @@ export const SETTINGS_ANNOTATION = 'drift-sync.rancher.io/settings';
 export const METHOD_ANNOTATION = 'drift-sync.cattle.io/method';
 /** On a Cluster: the message with which a save that has an edit is refused. */
 export const REFUSE_ANNOTATION = 'drift-sync.cattle.io/refuse-edits';
-/** On a Cluster: the fields whose edits are not refused, with commas between them. */
+/** On a Cluster: the fields whose edits are not refused, such as `tags,nodeGroups[*].maxSize`. */
 export const ACCEPT_ANNOTATION = 'drift-sync.cattle.io/accept-edits';
 export const GATE_ANNOTATIONS = [
   FORM_VERSION_ANNOTATION,
