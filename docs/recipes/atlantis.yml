@@ -1,4 +1,5 @@
 # A server-side repos.yaml. Atlantis posts each step's output as its comment. See docs/terraform.md.
+# Its image needs drift-sync and jq.
 repos:
   - id: /.*/
     workflow: drift-sync

@@ -1,4 +1,5 @@
 # Comments on each pull request, fails on a critical change, and waits after the apply. See docs/terraform.md.
+# Set the repository variables DRIFT_SYNC_REPOSITORY, DRIFT_SYNC_REF, PLAN_ROLE, APPLY_ROLE and AWS_REGION.
 name: Terraform
 
 on:

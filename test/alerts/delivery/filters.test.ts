@@ -1,4 +1,4 @@
-/** Subscribers of the main topic, with the filter policies that docs/delivery.md gives. */
+/** Subscribers of the main topic, with the filter policies that docs/alerts.md gives. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CreateTopicCommand, PublishCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
@@ -12,7 +12,7 @@ import { serve } from '../../../lib/sandbox/serve.ts';
 import { ROOT } from '../../support/deploy.ts';
 import { describeWithServers, startMoto, type Moto } from '../../support/servers/index.ts';
 
-const page = readFileSync(join(ROOT, 'docs/delivery.md'), 'utf8');
+const page = readFileSync(join(ROOT, 'docs/alerts.md'), 'utf8');
 const EXAMPLE = /--attribute-value '(.+)'/.exec(page)?.[1] ?? '';
 const WITH_ALARMS = /`(\{"\$or".+\})`/.exec(page)?.[1] ?? '';
 
