@@ -3,17 +3,17 @@ import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { z } from 'zod';
 import { accountOf } from '../lib/core/model/arn.ts';
 import { MAX_ROUTINE_MINUTES } from '../lib/core/util/duration.ts';
-import { UsageError } from '../lib/core/util/errors.ts';
+import { decodeText } from '../lib/core/util/decode.ts';
+import { messageOf, UsageError } from '../lib/core/util/errors.ts';
 import { plain } from '../lib/core/util/text.ts';
+import { loadPolicy, PolicyError } from '../lib/policy/load.ts';
+import { checkFitsParameter } from '../lib/policy/ssm-size.ts';
+import type { Policy } from '../lib/policy/types.ts';
 import { guardProblems } from './iam-guard.ts';
-import { ACCOUNT_PATTERN, NAME_PATTERN, REGION_PATTERN } from './names.ts';
-import { proxyBytes, proxySchema } from './network.ts';
+import { ACCOUNT_PATTERN, NAME_PATTERN, ORGANIZATION_PATTERN, REGION_PATTERN } from './names.ts';
+import { proxySchema } from './network.ts';
 import type { DriftSyncMemberProps, DriftSyncProps } from './props.ts';
-import { pagerDutyTargets, routing, slackTargets, wantedTargets } from './targets.ts';
-
-/** The room for lists of accounts and principals in Lambda's 4 KB environment. */
-const LIST_BYTES = 2450;
-const APPLY_BYTES = '"applyEdits":"settings",'.length;
+import { MOST_TARGETS, pagerDutyTargets, routing, slackTargets, wantedTargets } from './targets.ts';
 
 /** Removed props are errors: ignoring one would silently change who gets alerts. */
 export const REMOVED = {
@@ -32,6 +32,28 @@ function text(pattern: RegExp, what: string): z.ZodString {
   });
 }
 
+/** `problemsOf` is asked only about a valid policy. */
+function policyText(problemsOf: (text: string, policy: Policy) => string[]): z.ZodType {
+  return z.string("expected the policy's text").superRefine((text, context) => {
+    try {
+      for (const problem of problemsOf(text, loadPolicy(text).policy)) context.addIssue(problem);
+    } catch (error) {
+      if (!(error instanceof PolicyError)) throw error;
+      for (const { line, message } of error.mistakes) context.addIssue(`line ${line}: ${message}`);
+    }
+  });
+}
+
+function storeProblems(text: string): string[] {
+  if (Token.isUnresolved(text)) return ['has a CDK token, so it cannot be checked. Write the value out'];
+  try {
+    checkFitsParameter(decodeText(text), 'Advanced');
+    return [];
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}
+
 const NAME = 'a name of up to 32 lower-case letters, digits and hyphens that starts with a letter, not with aws or ssm';
 const account = text(ACCOUNT_PATTERN, 'an account id of 12 digits');
 const region = text(REGION_PATTERN, 'a region');
@@ -44,6 +66,7 @@ const applyEdits = z.union(
 const hubSchema = z
   .strictObject({
     name: literal(NAME_PATTERN, NAME),
+    policy: policyText(storeProblems),
     rancherSecret: construct,
     rancherEksCluster: z.strictObject({
       name: text(/^[0-9A-Za-z][\w-]{0,99}$/, 'the name of an EKS cluster'),
@@ -51,6 +74,7 @@ const hubSchema = z
     }),
     rancherPrincipals: z.array(text(/^arn:[a-z-]+:iam::\d{12}:(user|role)\/[\w+=,.@/-]+$/, 'an IAM user or role ARN')),
     memberAccounts: z.array(account),
+    organizationId: text(ORGANIZATION_PATTERN, 'the id of an organization, such as o-a1b2c3d4e5'),
     emails: z.array(
       z.strictObject({
         address: text(/^[^\s@,;<>]+@[^\s@,;<>]+\.[^\s@,;<>]+$/, 'an e-mail address'),
@@ -61,13 +85,14 @@ const hubSchema = z
     pagerDuty: pagerDutyTargets,
     slack: slackTargets,
     topic: construct,
+    noAlertTargets: z.boolean(),
     encryptionKey: construct,
     vpc: construct,
     vpcSubnets: z.looseObject({}),
     securityGroups: z.array(construct).min(1),
     proxy: proxySchema,
     iamGuard: z.strictObject({
-      policy: z.string().superRefine((policy, context) => guardProblems(policy).forEach((it) => context.addIssue(it))),
+      policy: policyText((_, policy) => guardProblems(policy)),
       principals: z.array(literal(/^(user|role)(\/[\w+=,.@-]+)+$/, 'user/NAME or role/NAME')).min(1),
     }),
     applyEdits,
@@ -95,22 +120,8 @@ export function issuesOf(error: z.ZodError | undefined, root: string[] = []): st
   );
 }
 
-/** The guard's principals count twice, as the settings also list them under `rancherPrincipals`. */
-function listBytes({ memberAccounts = [], rancherPrincipals = [], iamGuard }: DriftSyncProps): number {
-  const guarded = [iamGuard?.principals ?? []].flat().map((name) => `arn:aws-us-gov:iam::123456789012:${name}`);
-  return JSON.stringify([memberAccounts, rancherPrincipals, guarded, guarded]).length;
-}
-
-/** What the delivery topic's ARN and the targets' ids add to the settings. */
-function deliveryBytes(props: DriftSyncProps): number {
-  const ids = wantedTargets(props).map(({ id }) => id);
-  return ids.length > 0 ? 130 + JSON.stringify(ids).length : 0;
-}
-
 export function hubProblems(props: DriftSyncProps, stackRegion: string): string[] {
   const problems = issuesOf(hubSchema.safeParse(props).error);
-  const [forDelivery, forProxy] = problems.length === 0 ? [deliveryBytes(props), proxyBytes(props.proxy)] : [0, 0];
-  const room = LIST_BYTES - (props.applyEdits ? APPLY_BYTES : 0) - forDelivery - forProxy;
   if (props.rancherSecret && props.rancherEksCluster) {
     problems.push('rancherSecret, rancherEksCluster: give one way to reach Rancher, not both');
   }
@@ -128,15 +139,9 @@ export function hubProblems(props: DriftSyncProps, stackRegion: string): string[
   for (const address of new Set(addresses.filter((it, index) => addresses.indexOf(it) !== index))) {
     problems.push(`emails: ${address} is listed twice`);
   }
-  if (listBytes(props) > room && listBytes(props) <= room + forProxy) {
-    problems.push(
-      `proxy: it takes ${listBytes(props) - room} bytes more than a function's environment has left. Shorten noProxy`,
-    );
-  } else if (listBytes(props) > room) {
-    problems.push(
-      `memberAccounts, rancherPrincipals: together they take ${listBytes(props)} bytes, and a function's environment has room for ${room} (about ${Math.floor(room / 150) * 10} accounts)`,
-    );
-  }
+  const targets = problems.length === 0 ? wantedTargets(props).length : 0;
+  if (targets > MOST_TARGETS)
+    problems.push(`pagerDuty, slack, emails: ${targets} targets are more than ${MOST_TARGETS}`);
   return problems;
 }
 

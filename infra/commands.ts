@@ -1,9 +1,8 @@
-import { Duration, Stack } from 'aws-cdk-lib';
+import { Duration, Stack, Validations } from 'aws-cdk-lib';
 import { Effect, ManagedPolicy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { FunctionOptions } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import { emailTopic, isEmailTarget } from '../lib/alerts/delivery/config.ts';
 import {
   ACCESS_VARIABLE,
   ACCESSES,
@@ -11,11 +10,13 @@ import {
   topicsOf,
   VIEWER_SESSION,
   type Access,
-  type Settings,
+  type StoredSettings,
 } from '../lib/core/settings.ts';
 import type { Functions } from './functions.ts';
+import { DEPLOYED_REASON, readDeployed } from './parameters.ts';
 import { allow, arnOf } from './permissions.ts';
 import { ServiceFunction } from './service-function.ts';
+import { emailTopicsOf } from './topics.ts';
 
 const DESCRIPTIONS = {
   viewer: 'status, history, check, wait, doctor and previews',
@@ -23,14 +24,14 @@ const DESCRIPTIONS = {
 };
 
 /**
- * The two functions that run people's commands, and the IAM policies that let people invoke them. The operator's
+ * The two functions that run people's commands, and the IAM policies for people and pipelines. The operator's
  * function uses the worker's role. The viewer's has its own role, which can write only to its log.
  */
 export class Commands extends Construct {
-  readonly policies: Record<Access, ManagedPolicy>;
-  readonly #settings: Settings;
+  readonly policies: Record<Access | 'policyPush', ManagedPolicy>;
+  readonly #settings: StoredSettings;
 
-  constructor(scope: Construct, settings: Settings, functions: Functions, key: IKey | undefined) {
+  constructor(scope: Construct, settings: StoredSettings, functions: Functions, key: IKey | undefined) {
     super(scope, 'Commands');
     this.#settings = settings;
     const { reconcile, forRancher } = functions;
@@ -51,32 +52,44 @@ export class Commands extends Construct {
     for (const each of [viewer, reconcile]) each.allowWildcard('Commands', reason, this.#reads());
     if (settings.delivery)
       reconcile.allow(['lambda:InvokeFunction'], [arnOf(this, 'lambda', `function:${settings.name}-deliver`)]);
-    this.policies = { viewer: this.#policy('viewer', key), operator: this.#policy('operator', key) };
+    this.policies = {
+      viewer: this.#personPolicy('viewer', key),
+      operator: this.#personPolicy('operator', key),
+      policyPush: this.#policy('policyPush', 'Lets a pipeline push the policy of drift-sync.', key, [
+        allow(['ssm:DescribeParameters'], ['*']),
+        allow(['ssm:PutParameter'], [arnOf(this, 'ssm', `parameter${settings.policyParameter}`)]),
+      ]),
+    };
   }
 
   /** What commands read besides what the worker reads. */
   #reads(): PolicyStatement[] {
     const { name, table, delivery } = this.#settings;
-    const addresses = delivery?.targets.filter(isEmailTarget) ?? [];
     return [
       allow(['dynamodb:Query'], [arnOf(this, 'dynamodb', `table/${table}`)]),
       allow(['cloudtrail:DescribeTrails', 'cloudtrail:GetEventSelectors', 'cloudtrail:GetTrailStatus'], ['*']),
       allow(
         ['sns:ListSubscriptionsByTopic'],
-        [...topicsOf(this.#settings), ...addresses.map((id) => arnOf(this, 'sns', emailTopic(`${name}-delivery`, id)))],
+        [...topicsOf(this.#settings), ...(delivery ? [emailTopicsOf(this, name)] : [])],
       ),
     ];
   }
 
-  #policy(access: Access, key: IKey | undefined): ManagedPolicy {
-    const settings = this.#settings;
-    const { region, table, policyParameter, iamGuard } = settings;
+  #personPolicy(access: Access, key: IKey | undefined): ManagedPolicy {
+    const functions = ACCESSES.slice(0, ACCESSES.indexOf(access) + 1).map((one) => functionOf(this.#settings, one));
+    const arns = functions.map(({ name }) => arnOf(this, 'lambda', `function:${name}`));
+    return this.#policy(access, `Lets a person be a drift-sync ${access}.`, key, [
+      allow(['lambda:InvokeFunction'], arns),
+    ]);
+  }
+
+  /** It allows `more`, and the reads of every command. IAM cannot change a description, so never reword one. */
+  #policy(id: string, description: string, key: IKey | undefined, more: PolicyStatement[]): ManagedPolicy {
+    const { name, region, table, policyParameter, iamGuard } = this.#settings;
     const parameters = [policyParameter, ...(iamGuard ? [iamGuard.parameter] : [])];
-    const functions = ACCESSES.slice(0, ACCESSES.indexOf(access) + 1).map((one) => functionOf(settings, one).name);
     const conditions = { StringEquals: { 'kms:ViaService': `dynamodb.${region}.amazonaws.com` } };
-    return new ManagedPolicy(this, `${access}Policy`, {
-      // IAM cannot change a description, so it must stay the same from release to release.
-      description: `Lets a person be a drift-sync ${access}.`,
+    const policy = new ManagedPolicy(this, `${id}Policy`, {
+      description,
       statements: [
         allow(['cloudformation:DescribeStacks'], [Stack.of(this).stackId]),
         allow(['dynamodb:GetItem', 'dynamodb:Query'], [arnOf(this, 'dynamodb', `table/${table}`)]),
@@ -84,13 +97,14 @@ export class Commands extends Construct {
           ['ssm:GetParameter'],
           parameters.map((one) => arnOf(this, 'ssm', `parameter${one}`)),
         ),
-        allow(
-          ['lambda:InvokeFunction'],
-          functions.map((one) => arnOf(this, 'lambda', `function:${one}`)),
-        ),
+        readDeployed(this, name),
+        ...more,
         ...(key ? [allow(['kms:Decrypt'], [key.keyArn], conditions)] : []),
       ],
     });
+    const reason = `${DEPLOYED_REASON} SSM takes only * for DescribeParameters.`;
+    Validations.of(policy).acknowledge({ id: 'AwsSolutions-IAM5', reason });
+    return policy;
   }
 }
 

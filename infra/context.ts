@@ -1,4 +1,4 @@
-/** Turns the CDK context (`-c KEY=VALUE` or cdk.json) into the construct's props. */
+/** Turns the settings file and the CDK context (`-c KEY=VALUE`) into the construct's props. */
 import { Annotations, Fn, type Stack } from 'aws-cdk-lib';
 import { SecurityGroup, Subnet, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Key } from 'aws-cdk-lib/aws-kms';
@@ -12,11 +12,12 @@ import { messageOf } from '../lib/core/util/errors.ts';
 import { readInputFile } from '../lib/core/util/read-file.ts';
 import { issuesOf, literal, REMOVED } from './check-props.ts';
 import type { DriftSyncProps, EmailTarget, ProxyOptions, SlackTarget } from './props.ts';
+import { readSettingsFile } from './settings-file.ts';
 import { isSecretItself, NOT_A_SECRET, isRouted } from './targets.ts';
 
 const word = z.union([z.string(), z.number()], 'expected text').transform((value) => String(value).trim());
 const shaped = (pattern: RegExp, what: string): z.ZodType<string> => word.pipe(literal(pattern, what));
-/** `-c` gives text with commas; cdk.json can give an array. */
+/** `-c` gives text with commas; a file can give an array. */
 const list = (item: z.ZodType<string> = word): z.ZodType<string[]> =>
   z.preprocess(
     (value) =>
@@ -32,6 +33,7 @@ const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
 const number = shaped(/^\d+$/, 'a whole number').transform(Number);
 const file = word.transform(async (path, context) => {
   try {
+    if (path.includes('\n')) throw new Error('expected the path of a file, not its text');
     return decodeText(await readInputFile(path));
   } catch (error) {
     context.addIssue(messageOf(error));
@@ -61,14 +63,17 @@ const targets = objects('secret', z.looseObject({ secret: storedSecret.optional(
 
 /** The context keys. The construct checks the props that they become, so this checks only their form. */
 const KEYS = {
+  settings: word,
   member: flag,
   stackName: shaped(/^[A-Za-z][A-Za-z0-9-]{0,127}$/, 'a stack name'),
   name: word,
+  policy: file,
   rancherSecret: shaped(SECRET, "a secret's name or full ARN"),
   rancherEksCluster: word,
   rancherEksRegion: word,
   rancherPrincipals: list(),
   memberAccounts: list(),
+  organizationId: word,
   emails: objects('address', z.looseObject({ address: word })),
   pagerDuty: targets,
   slack: targets,
@@ -76,6 +81,7 @@ const KEYS = {
   minSeverity: z.never(REMOVED.minSeverity),
   minHarm: level,
   topic: shaped(/^arn:[a-z-]+:sns:[\w-]+:\d{12}:[\w.-]+$/, "a topic's ARN"),
+  noAlertTargets: flag,
   encryptionKey: shaped(/^arn:[a-z-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/, "a key's ARN"),
   vpc: shaped(/^vpc-[0-9a-f]+$/, 'a VPC id'),
   subnets: list(shaped(/^subnet-[0-9a-f]+$/, 'a subnet id')),
@@ -113,7 +119,9 @@ const NEEDS = [
 type Context = { [Name in keyof typeof KEYS]?: z.output<(typeof KEYS)[Name]> };
 
 /** Leaves out each value that is wrong, so that the others can still be checked. */
-export async function readContext(given: Record<string, unknown>): Promise<{ context: Context; problems: string[] }> {
+export async function readContext(flags: Record<string, unknown>): Promise<{ context: Context; problems: string[] }> {
+  const saved = await readSettingsFile(flags.settings);
+  const given = { ...saved, ...flags };
   const context: Record<string, unknown> = {};
   const problems: string[] = [];
   for (const [key, value] of Object.entries(given)) {
@@ -122,9 +130,10 @@ export async function readContext(given: Record<string, unknown>): Promise<{ con
       if (error) problems.push(...issuesOf(error, [key]));
       else context[key] = data;
     } else {
-      // CDK has keys of its own, so an unknown key is an error only if it looks like a typo of ours.
+      // CDK has keys of its own, so outside the file an unknown key is an error only if it looks like a typo of ours.
       const meant = Object.keys(KEYS).find((known) => distance(known.toLowerCase(), key.toLowerCase()) <= 2);
       if (meant) problems.push(`${key}: unknown. Did you mean ${meant}?`);
+      else if (key in saved) problems.push(`${key}: unknown`);
     }
   }
   for (const [key, needed] of NEEDS) {
@@ -178,15 +187,18 @@ export function propsFrom(stack: Stack, context: Context): DriftSyncProps {
   const { rancherSecret, rancherEksCluster, topic, encryptionKey, iamGuardPolicy, iamGuardPrincipals } = context;
   return {
     name: context.name,
+    policy: context.policy,
     rancherSecret: secretFrom(stack, rancherSecret, 'Secret'),
     rancherEksCluster:
       rancherEksCluster === undefined ? undefined : { name: rancherEksCluster, region: context.rancherEksRegion },
     rancherPrincipals: context.rancherPrincipals,
     memberAccounts: context.memberAccounts,
+    organizationId: context.organizationId,
     emails: emailsFrom(context),
     pagerDuty: targetsFrom(stack, 'pagerDuty', context),
     slack: targetsFrom(stack, 'slack', context),
     topic: topic === undefined ? undefined : Topic.fromTopicArn(stack, 'Topic', topic),
+    noAlertTargets: context.noAlertTargets,
     encryptionKey: encryptionKey === undefined ? undefined : Key.fromKeyArn(stack, 'Key', encryptionKey),
     ...networkFrom(stack, context),
     proxy: proxyFrom(stack, context),

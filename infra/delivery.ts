@@ -1,29 +1,25 @@
 import { Stack } from 'aws-cdk-lib';
-import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { ManagedPolicy, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { type ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Subscription, SubscriptionProtocol, type Topic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import {
   DELIVERY_VARIABLE,
-  type DeliveryConfig,
+  type StoredDeliveryConfig,
   emailTopic,
   type DeliveryTarget,
 } from '../lib/alerts/delivery/config.ts';
-import type { Settings } from '../lib/core/settings.ts';
-import { refuse } from './check-props.ts';
-import { proxyBytes, type Network } from './network.ts';
+import type { StoredSettings } from '../lib/core/settings.ts';
+import type { Network } from './network.ts';
+import { inGroups, type Parameters } from './parameters.ts';
 import { allow, arnOf } from './permissions.ts';
 import type { DriftSyncProps } from './props.ts';
 import { DeliveryQueues } from './queues.ts';
 import { secretAccess, createEmptySecret } from './secrets.ts';
 import { ServiceFunction } from './service-function.ts';
-import { deployedBytes } from './sizes.ts';
-import type { WantedTarget } from './targets.ts';
-import { createTopic } from './topics.ts';
-
-/** What Lambda's 4 KB environment leaves for the targets. */
-const TARGET_BYTES = 3300;
+import { TARGETS_IN_A_GROUP, type WantedTarget } from './targets.ts';
+import { createTopic, emailTopicsOf } from './topics.ts';
 
 export interface EmptySecret {
   target: string;
@@ -34,63 +30,60 @@ export interface EmptySecret {
 /** Sends the alerts and alarms of `topic` to PagerDuty, Slack and the addresses that have `minHarm` or `clusters`. */
 export class Delivery extends Construct {
   readonly queues: DeliveryQueues;
-  readonly deliver: ServiceFunction;
   readonly subscription: Subscription;
+  readonly settings: NonNullable<StoredSettings['delivery']>;
   /** The secrets that the user has yet to fill in. */
   readonly emptySecrets: EmptySecret[] = [];
-  readonly #statements: PolicyStatement[] = [];
+  /** They let the function read the targets' secrets, which would outgrow a role's own policies. */
+  readonly #policies: ManagedPolicy[];
   readonly #name: string;
   readonly #key: DriftSyncProps['encryptionKey'];
 
   constructor(
     scope: Construct,
-    settings: Settings,
+    name: string,
     topic: Topic,
     wanted: WantedTarget[],
-    network: Network,
-    props: DriftSyncProps,
+    parameters: Parameters,
+    key: DriftSyncProps['encryptionKey'],
   ) {
     super(scope, 'Delivery');
-    const { name, stack, region, table, historyDays } = settings;
     this.#name = name;
-    this.#key = props.encryptionKey;
-    this.queues = new DeliveryQueues(this, name, this.#key);
-    const { incoming, outgoing, undelivered } = this.queues;
+    this.#key = key;
+    this.queues = new DeliveryQueues(this, name, key);
     this.subscription = this.#subscribe(topic);
 
-    const targets = wanted.map((target) => this.#add(target));
-    const bytes = deployedBytes(targets);
-    const room = TARGET_BYTES - (props.proxy?.allFunctions ? proxyBytes(props.proxy) : 0);
-    if (bytes > room) {
-      refuse(scope.node.path, [
-        `pagerDuty, slack, emails: the targets take ${bytes} bytes, and a function's environment has room for ${room}. Select clusters by a label or with "*"`,
-      ]);
-    }
-    const queues = { incoming: incoming.queueUrl, outgoing: outgoing.queueUrl, undelivered: undelivered.queueUrl };
-    const config: DeliveryConfig = {
-      name,
-      stack,
-      region,
-      table,
-      historyDays,
-      topicArn: topic.topicArn,
-      queues,
-      targets,
-    };
+    const added = wanted.map((target) => this.#add(target));
+    const targets = inGroups(
+      added.map(({ target }) => target),
+      TARGETS_IN_A_GROUP,
+    );
+    this.settings = { topicArn: topic.topicArn, targetParameters: parameters.addList('targets', targets) };
+    const secrets = added.flatMap(({ readSecret }) => (readSecret ? [readSecret] : []));
+    this.#policies = inGroups(secrets, TARGETS_IN_A_GROUP).map(
+      (group, index) => new ManagedPolicy(this, `Secrets${index}`, { statements: group.flat() }),
+    );
+  }
 
-    this.deliver = new ServiceFunction(this, 'deliver', {
+  addFunction(settings: StoredSettings, network: Network, retention: DriftSyncProps['logRetention']): ServiceFunction {
+    const { name, stack, region, table, historyDays } = settings;
+    const { incoming, outgoing, undelivered } = this.queues;
+    const queues = { incoming: incoming.queueUrl, outgoing: outgoing.queueUrl, undelivered: undelivered.queueUrl };
+    const config: StoredDeliveryConfig = { name, stack, region, table, historyDays, queues, ...this.settings };
+
+    const deliver = new ServiceFunction(this, 'deliver', {
       hub: settings,
       encryptionKey: this.#key,
-      retention: props.logRetention,
+      retention,
       network,
       description: 'Sends alerts and alarms to PagerDuty, Slack and e-mail.',
       environment: { [DELIVERY_VARIABLE]: Stack.of(this).toJsonString(config) },
       // Lambda would mistake two things for a loop: it writes to its own queues, and workers queue their own follow-ups.
       recursiveLoop: RecursiveLoop.ALLOW,
     });
-    this.#grant(table);
+    this.#grant(deliver, table);
     for (const [id, batchSize] of [['incoming', 10] as const, ['outgoing', 1] as const]) {
-      this.deliver.function.addEventSourceMapping(id, {
+      deliver.function.addEventSourceMapping(id, {
         eventSourceArn: this.queues[id].queueArn,
         batchSize,
         reportBatchItemFailures: true,
@@ -98,6 +91,7 @@ export class Delivery extends Construct {
         maxConcurrency: id === 'incoming' ? 2 : undefined,
       });
     }
+    return deliver;
   }
 
   #subscribe(topic: Topic): Subscription {
@@ -120,17 +114,15 @@ export class Delivery extends Construct {
     return subscription;
   }
 
-  #add(target: WantedTarget): DeliveryTarget {
+  #add(target: WantedTarget): { target: DeliveryTarget; readSecret?: PolicyStatement[] } {
     if (target.kind !== 'email') {
       const { reference, statements } = secretAccess(target.secret ?? this.#emptySecret(target));
-      this.#statements.push(...statements);
-      return { ...target, secret: reference };
+      return { target: { ...target, secret: reference }, readSecret: statements };
     }
     const { address, ...rest } = target;
     const topic = createTopic(this, target.id, emailTopic(`${this.#name}-delivery`, target.id), this.#key);
     new Subscription(topic, 'Address', { topic, protocol: SubscriptionProtocol.EMAIL, endpoint: address });
-    this.#statements.push(allow(['sns:ListSubscriptionsByTopic', 'sns:Publish'], [topic.topicArn]));
-    return rest;
+    return { target: rest };
   }
 
   #emptySecret({ id, kind }: WantedTarget): ISecret {
@@ -145,15 +137,19 @@ export class Delivery extends Construct {
     });
   }
 
-  #grant(tableName: string): void {
-    const { deliver } = this;
+  #grant(deliver: ServiceFunction, tableName: string): void {
     const { incoming, outgoing, undelivered } = this.queues;
     const table = arnOf(this, 'dynamodb', `table/${tableName}`);
     // A cluster's record holds values that are written to Rancher, so this role may write only its own rows.
     const ownRows = allow(['dynamodb:PutItem'], [table], {
       'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['delivery#*'] },
     });
-    for (const statement of [ownRows, ...this.#statements]) deliver.role.addToPrincipalPolicy(statement);
+    deliver.role.addToPrincipalPolicy(ownRows);
+    for (const policy of this.#policies) policy.attachToRole(deliver.role);
+    deliver.allowDeployedParameters();
+    deliver.allowWildcard('Addresses', 'Each address has a topic, and one ARN for each would outgrow a policy.', [
+      allow(['sns:ListSubscriptionsByTopic', 'sns:Publish'], [emailTopicsOf(this, this.#name)]),
+    ]);
     deliver.allow(['dynamodb:GetItem'], [table]);
     deliver.allow(['sqs:SendMessage'], [incoming.queueArn, outgoing.queueArn, undelivered.queueArn]);
     deliver.allow(['sqs:ChangeMessageVisibility'], [outgoing.queueArn]);

@@ -2,7 +2,8 @@ import { Duration, Stack } from 'aws-cdk-lib';
 import { RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { applyRoles } from '../lib/clients/aws/write-names.ts';
-import { functionOf, SETTINGS_VARIABLE, topicsOf, type Settings } from '../lib/core/settings.ts';
+import { functionOf, SETTINGS_VARIABLE, topicsOf, type StoredSettings } from '../lib/core/settings.ts';
+import { type MemberAccounts, readerRoleName } from './names.ts';
 import { type Networks, networksFor } from './network.ts';
 import {
   CLUSTER_READS_REASON,
@@ -29,10 +30,17 @@ export class Functions extends Construct {
   readonly networks: Networks;
   /** The props that all functions which call Rancher share. */
   readonly forRancher: ServiceFunctionProps;
-  readonly #settings: Settings;
+  readonly #settings: StoredSettings;
   readonly #rancher: RancherAccess;
 
-  constructor(scope: Construct, settings: Settings, queues: Queues, rancher: RancherAccess, props: DriftSyncProps) {
+  constructor(
+    scope: Construct,
+    settings: StoredSettings,
+    members: MemberAccounts | undefined,
+    queues: Queues,
+    rancher: RancherAccess,
+    props: DriftSyncProps,
+  ) {
     super(scope, 'Functions');
     const { sweepConcurrency = DEFAULT_SWEEP_CONCURRENCY } = props;
     this.#settings = settings;
@@ -82,6 +90,10 @@ export class Functions extends Construct {
 
     this.#grant(queues);
     if (this.apply) this.#grantWrites(this.apply, settings);
+    if (members) {
+      this.#allowMembers(this.reconcile, readerRoleName(settings), members);
+      if (this.apply) this.#allowMembers(this.apply, applyRoles(settings).member, members);
+    }
     for (const id of ['sweep', 'urgent', 'followUp'] as const) {
       this.reconcile.function.addEventSourceMapping(id, {
         eventSourceArn: queues[id].queueArn,
@@ -94,8 +106,9 @@ export class Functions extends Construct {
 
   /** Lets a function read Rancher and this account's clusters. It allows no write to AWS. */
   allowReads(reader: ServiceFunction): void {
-    const { iamGuard } = this.#settings;
+    const { iamGuard, deployedPolicy, members, delivery } = this.#settings;
     this.#allowRancher(reader);
+    if (deployedPolicy ?? members ?? delivery) reader.allowDeployedParameters();
     reader.allow(['dynamodb:GetItem'], [arnOf(this, 'dynamodb', `table/${this.#settings.table}`)]);
     reader.allowWildcard('ClusterReads', CLUSTER_READS_REASON, clusterReads(this));
     if (iamGuard) reader.allow(['ssm:GetParameter'], [arnOf(this, 'ssm', `parameter${iamGuard.parameter}`)]);
@@ -115,6 +128,10 @@ export class Functions extends Construct {
     route.allow(['sqs:SendMessage'], [queues.urgent.queueArn]);
 
     this.#allowRancher(sweep);
+    if (settings.deployedPolicy) {
+      sweep.allowDeployedParameters();
+      sweep.allow(['ssm:PutParameter'], [arnOf(this, 'ssm', `parameter${settings.policyParameter}`)]);
+    }
     sweep.allow(['sns:Publish'], topicsOf(settings));
     sweep.allow(['dynamodb:GetItem', 'dynamodb:PutItem', 'dynamodb:Query'], [table]);
     sweep.allow(['sqs:SendMessage'], [queues.sweep.queueArn]);
@@ -127,22 +144,21 @@ export class Functions extends Construct {
       ['sqs:DeleteMessage', 'sqs:GetQueueAttributes', 'sqs:ReceiveMessage'],
       [queues.sweep, queues.urgent, queues.followUp].map(({ queueArn }) => queueArn),
     );
-    if (settings.members) this.#allowMembers(reconcile, settings.members.roleName, settings.members.accounts);
   }
 
-  #grantWrites(apply: ServiceFunction, settings: Settings): void {
+  #grantWrites(apply: ServiceFunction, settings: StoredSettings): void {
     apply.allowWildcard('ClusterWrites', CLUSTER_WRITES_REASON, clusterWrites(this));
     if (settings.applyEdits === 'rolls') apply.allowWildcard('Rolls', ROLLS_REASON, rolls(this));
-    if (settings.members) this.#allowMembers(apply, applyRoles(settings).member, settings.members.accounts);
+    if (settings.members) apply.allowDeployedParameters();
     const arn = arnOf(this, 'lambda', `function:${functionOf(settings, 'apply').name}`);
     this.reconcile.allow(['lambda:InvokeFunction'], [arn]);
     this.reconcile.function.node.addDependency(apply);
   }
 
-  #allowMembers(caller: ServiceFunction, roleName: string, accounts: string[]): void {
-    caller.allowWildcard('Members', 'A condition lists the accounts: one ARN for each would outgrow a policy.', [
+  #allowMembers(caller: ServiceFunction, roleName: string, { accounts, organizationId }: MemberAccounts): void {
+    caller.allowWildcard('Members', 'A condition names the accounts: one ARN for each would outgrow a policy.', [
       allow(['sts:AssumeRole'], [`arn:${Stack.of(this).partition}:iam::*:role/${roleName}`], {
-        StringEquals: { 'aws:ResourceAccount': accounts },
+        StringEquals: organizationId ? { 'aws:ResourceOrgID': organizationId } : { 'aws:ResourceAccount': accounts },
       }),
     ]);
   }

@@ -2,32 +2,26 @@ import { Annotations, Stack } from 'aws-cdk-lib';
 import { CfnManagedPolicy } from 'aws-cdk-lib/aws-iam';
 import { CfnParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
-import type { Settings } from '../lib/core/settings.ts';
+import type { StoredSettings } from '../lib/core/settings.ts';
 import { MANAGED_POLICY_CHARACTERS } from '../lib/guards/iam-document.ts';
 import { iamGuard } from '../lib/guards/iam.ts';
-import { loadPolicy, PolicyError } from '../lib/policy/load.ts';
+import { loadPolicy } from '../lib/policy/load.ts';
+import type { Policy } from '../lib/policy/types.ts';
 import type { DriftSyncProps } from './props.ts';
 
-export function guardProblems(policy: string): string[] {
-  try {
-    const { document, notes } = iamGuard(loadPolicy(policy).policy);
-    if (document.Statement.length === 0) {
-      return [['gives IAM nothing to deny; the guard covers fields with "source: aws".', ...notes].join(' ')];
-    }
-    const { length } = JSON.stringify(document);
-    if (length <= MANAGED_POLICY_CHARACTERS) return [];
-    return [
-      `makes a guard of ${length} characters, and IAM takes ${MANAGED_POLICY_CHARACTERS}. Select with wildcards.`,
-    ];
-  } catch (error) {
-    if (!(error instanceof PolicyError)) throw error;
-    return error.mistakes.map(({ line, message }) => `line ${line}: ${message}`);
+export function guardProblems(policy: Policy): string[] {
+  const { document, notes } = iamGuard(policy);
+  if (document.Statement.length === 0) {
+    return [['gives IAM nothing to deny; the guard covers fields with "source: aws".', ...notes].join(' ')];
   }
+  const { length } = JSON.stringify(document);
+  if (length <= MANAGED_POLICY_CHARACTERS) return [];
+  return [`makes a guard of ${length} characters, and IAM takes ${MANAGED_POLICY_CHARACTERS}. Select with wildcards.`];
 }
 
 /** Attaches the deny policy to Rancher's principals, and stores the same document for the worker and the command. */
 export class IamGuard extends Construct {
-  readonly settings: NonNullable<Settings['iamGuard']>;
+  readonly settings: NonNullable<StoredSettings['iamGuard']>;
 
   constructor(scope: Construct, name: string, { policy, principals }: NonNullable<DriftSyncProps['iamGuard']>) {
     super(scope, 'IamGuard');

@@ -5,10 +5,10 @@ import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { DELIVERY_ALARMS } from '../lib/alerts/delivery/alarms.ts';
 import { LATE_SECONDS } from '../lib/alerts/delivery/retry.ts';
-import { METRICS, METRICS_NAMESPACE, type Settings } from '../lib/core/settings.ts';
-import type { Delivery } from './delivery.ts';
+import { METRICS, METRICS_NAMESPACE, type StoredSettings } from '../lib/core/settings.ts';
 import type { Functions } from './functions.ts';
-import type { Queues } from './queues.ts';
+import type { DeliveryQueues, Queues } from './queues.ts';
+import type { ServiceFunction } from './service-function.ts';
 
 const PROBLEM_LINES = [
   "level in ['WARN', 'ERROR', 'FATAL']",
@@ -22,11 +22,11 @@ type AlarmOptions = Partial<cloudwatch.AlarmProps> & { metric: cloudwatch.IMetri
 export class Monitoring extends Construct {
   constructor(
     scope: Construct,
-    settings: Settings,
+    settings: StoredSettings,
     functions: Functions,
     queues: Queues,
     topics: ITopic[],
-    delivery?: Delivery,
+    delivery?: { queues: DeliveryQueues; deliver: ServiceFunction },
   ) {
     super(scope, 'Monitoring');
     const own = (metricName: string, statistic = cloudwatch.Stats.SUM): cloudwatch.Metric =>

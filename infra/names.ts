@@ -2,10 +2,17 @@ import { functionRoleName as roleName, type Hub } from '../lib/clients/aws/write
 
 export type { Hub };
 
+/** IAM trusts the organization, if one is given, and else the accounts. */
+export interface MemberAccounts {
+  accounts: string[];
+  organizationId: string | undefined;
+}
+
 export const DEFAULT_NAME = 'drift-sync';
 /** Short enough for IAM role names. Parameter Store reserves names that start with `aws` or `ssm`. */
 export const NAME_PATTERN = /^(?!aws|ssm)[a-z][a-z0-9-]{0,31}$/;
 export const ACCOUNT_PATTERN = /^\d{12}$/;
+export const ORGANIZATION_PATTERN = /^o-[a-z0-9]{10,32}$/;
 export const REGION_PATTERN = /^[a-z]{2,4}(-[a-z]+)+-\d+$/;
 
 export const FUNCTIONS = ['sweep', 'route', 'reconcile'] as const;

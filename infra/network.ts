@@ -9,7 +9,6 @@ import { parseProxy } from '../lib/clients/proxy/choose.ts';
 import { PROXY_SECRET_VARIABLE } from '../lib/core/settings.ts';
 import type { DriftSyncProps, ProxyOptions } from './props.ts';
 import { secretAccess } from './secrets.ts';
-import { deployedBytes } from './sizes.ts';
 import { storedSecret } from './targets.ts';
 
 /** A function's VPC, and the environment variables for its proxy. */
@@ -64,7 +63,7 @@ export const proxySchema = z.strictObject({
   allFunctions: z.boolean().optional(),
 } satisfies Record<keyof ProxyOptions, z.ZodType>);
 
-export function proxyVariables(proxy: ProxyOptions | undefined): Record<string, string> {
+function proxyVariables(proxy: ProxyOptions | undefined): Record<string, string> {
   if (!proxy) return {};
   const { url, noProxy, secret } = proxy;
   return {
@@ -72,8 +71,4 @@ export function proxyVariables(proxy: ProxyOptions | undefined): Record<string, 
     ...(noProxy?.length && { NO_PROXY: noProxy.join(',') }),
     ...(secret && { [PROXY_SECRET_VARIABLE]: secretAccess(secret).reference }),
   };
-}
-
-export function proxyBytes(proxy: ProxyOptions | undefined): number {
-  return proxy ? deployedBytes(proxyVariables(proxy)) : 0;
 }

@@ -1,7 +1,7 @@
 import { CfnOutput, Stack } from 'aws-cdk-lib';
 import type { IManagedPolicy, IRole } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import type { Access, Settings } from '../lib/core/settings.ts';
+import type { Access, StoredSettings } from '../lib/core/settings.ts';
 import type { EmptySecret } from './delivery.ts';
 
 /** The group that the manifest for IAM access binds. */
@@ -19,10 +19,10 @@ interface Todo {
 /** The commands need no shell quoting: each value is checked at synth, or is a name that AWS restricts. */
 export function addOutputs(
   scope: Construct,
-  settings: Settings,
+  settings: StoredSettings,
   { emails, targetSecrets, rancherSecret: emptySecret }: Todo,
   rancherRoles: Record<string, IRole>,
-  { viewer, operator }: Record<Access, IManagedPolicy>,
+  { viewer, operator, policyPush }: Record<Access | 'policyPush', IManagedPolicy>,
 ): void {
   const output = (id: string, description: string, value: string): void => {
     new CfnOutput(scope, id, { description, value });
@@ -68,7 +68,8 @@ export function addOutputs(
   output('Doctor', 'Checks the deployment and its access to Rancher and AWS.', command('doctor'));
   output('Status', 'Shows the clusters that are watched and what has drifted.', command('status'));
   output('PolicyGet', 'Prints the policy.', command('policy get'));
-  output('PolicyPush', 'Checks and stores a policy.', command('policy push policy.yaml'));
+  if (!settings.deployedPolicy) output('PolicyPush', 'Checks and stores a policy.', command('policy push policy.yaml'));
+  output('PolicyPushPolicy', 'Attach it to the pipeline that pushes the policy.', policyPush.managedPolicyArn);
   output('ViewerPolicy', 'Attach it to people who may only read.', viewer.managedPolicyArn);
   output('OperatorPolicy', 'Attach it to those on call.', operator.managedPolicyArn);
   output('TopicArn', 'Alerts and alarms are published here.', settings.topicArn);

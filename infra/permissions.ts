@@ -87,6 +87,15 @@ export function clusterReads(scope: Construct): PolicyStatement[] {
   return [allow(actions, resources), allow(['ec2:DescribeLaunchTemplateVersions'], ['*'])];
 }
 
+/** What CloudWatch Logs needs of a log group's key, and so does whoever writes to that group. */
+export const LOG_KEY_ACTIONS = [
+  'kms:Encrypt',
+  'kms:Decrypt',
+  'kms:ReEncrypt*',
+  'kms:GenerateDataKey*',
+  'kms:DescribeKey',
+];
+
 /** Lets CloudWatch, CloudWatch Logs and SNS use the key. Only the key's own policy can allow that. */
 export function letServicesUse(key: IKey, scope: Construct, name: string, delivers: boolean): void {
   const stack = Stack.of(scope);
@@ -105,7 +114,7 @@ export function letServicesUse(key: IKey, scope: Construct, name: string, delive
     }),
     new PolicyStatement({
       principals: [new ServicePrincipal(`logs.${stack.region}.amazonaws.com`)],
-      actions: ['kms:Encrypt', 'kms:Decrypt', 'kms:ReEncrypt*', 'kms:GenerateDataKey*', 'kms:DescribeKey'],
+      actions: LOG_KEY_ACTIONS,
       resources: ['*'],
       conditions: { ArnLike: { 'kms:EncryptionContext:aws:logs:arn': logGroups } },
     }),

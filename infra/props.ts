@@ -113,6 +113,12 @@ export interface DriftSyncProps {
   readonly name?: string;
 
   /**
+   * The policy's text. It is checked at synth, and `policy push` is then refused.
+   * @default the one that is stored, which no deploy changes
+   */
+  readonly policy?: string;
+
+  /**
    * Holds `{"url": "...", "token": "..."}`, and `"ca"` (PEM) for a private CA.
    * @default an empty secret, unless `rancherEksCluster` is set; see the stack's outputs
    */
@@ -135,6 +141,12 @@ export interface DriftSyncProps {
   /** Other accounts with EKS clusters. Each needs a {@link DriftSyncMemberProps | member stack}. */
   readonly memberAccounts?: readonly string[];
 
+  /**
+   * The organization of `memberAccounts`, such as `o-a1b2c3d4e5`. IAM then trusts it in place of the list, which is
+   * needed past about 290 accounts.
+   */
+  readonly organizationId?: string;
+
   /** Addresses that get alerts and alarms. */
   readonly emails?: readonly EmailTarget[];
 
@@ -149,6 +161,12 @@ export interface DriftSyncProps {
    * @default a new topic
    */
   readonly topic?: ITopic;
+
+  /**
+   * Allows a stack with no `emails`, `pagerDuty`, `slack` or `topic`. Subscribe to its topic yourself.
+   * @default false
+   */
+  readonly noAlertTargets?: boolean;
 
   /**
    * Encrypts the table, queues, logs, topics and secrets that the construct creates.

@@ -3,12 +3,12 @@ import { Stack, Validations } from 'aws-cdk-lib';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { CfnSecret, type CfnSecretProps, type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { Construct } from 'constructs';
-import type { Settings } from '../lib/core/settings.ts';
+import type { StoredSettings } from '../lib/core/settings.ts';
 import { allow } from './permissions.ts';
 import type { DriftSyncProps } from './props.ts';
 
 export interface RancherAccess {
-  settings: Settings['rancher'];
+  settings: StoredSettings['rancher'];
   /** What a function needs in order to reach Rancher. */
   statements: PolicyStatement[];
   /** The name of the secret that the user has yet to fill in. */

@@ -9,7 +9,8 @@ import { Construct } from 'constructs';
 import { UsageError } from '../lib/core/util/errors.ts';
 import { type BundleName, functionRoleName, type Hub, type RoleName } from './names.ts';
 import type { Network } from './network.ts';
-import { allow } from './permissions.ts';
+import { DEPLOYED_REASON, readDeployed } from './parameters.ts';
+import { allow, LOG_KEY_ACTIONS } from './permissions.ts';
 import { SIZES } from './sizes.ts';
 
 const NETWORK_INTERFACE_ACTIONS = [
@@ -20,6 +21,8 @@ const NETWORK_INTERFACE_ACTIONS = [
   'ec2:DescribeSubnets',
   'ec2:UnassignPrivateIpAddresses',
 ];
+
+const KEY_SERVICES = ['dynamodb', 'secretsmanager', 'sns', 'sqs'];
 
 export interface ServiceFunctionProps extends lambda.FunctionOptions {
   hub: Hub;
@@ -43,20 +46,23 @@ export class ServiceFunction extends Construct {
   readonly function: lambda.Function;
   readonly logGroup: LogGroup;
 
+  readonly #hub: Hub;
   readonly #props: Omit<ServiceFunctionProps, 'hub' | 'network'>;
 
   constructor(scope: Construct, name: RoleName, { hub, network, ...own }: ServiceFunctionProps) {
     super(scope, name);
     const { proxyStatements = [], ...connection } = network;
     const props = { ...own, ...connection, environment: { ...own.environment, ...connection.environment } };
+    this.#hub = hub;
     this.#props = props;
     this.role = new Role(this, 'Role', {
       roleName: functionRoleName(hub, name),
       assumedBy: new ServicePrincipal('lambda.amazonaws.com'),
     });
     for (const statement of proxyStatements) this.role.addToPrincipalPolicy(statement);
-    // The apply function needs the key only to read the proxy's secret. CloudWatch Logs has its own access to it.
-    if (props.encryptionKey && (name !== 'apply' || proxyStatements.length > 0)) this.#allowKey(props.encryptionKey);
+    // The apply function uses no table, queue or topic, and no secret but the proxy's.
+    const uses = name === 'apply' ? proxyStatements.length > 0 && ['secretsmanager'] : KEY_SERVICES;
+    if (props.encryptionKey) this.#allowKey(props.encryptionKey, uses || []);
     if (props.vpc) this.#allowNetworkInterfaces();
     const { encryptionKey: _key, retention: _retention, ...options } = props;
     const bundle = name === 'viewer' ? 'command' : name;
@@ -111,12 +117,20 @@ export class ServiceFunction extends Construct {
     Validations.of(policy).acknowledge({ id: 'AwsSolutions-IAM5', reason });
   }
 
-  #allowKey(key: IKey): void {
+  allowDeployedParameters(): void {
+    this.allowWildcard('Parameters', DEPLOYED_REASON, [readDeployed(this, this.#hub.name)]);
+  }
+
+  #allowKey(key: IKey, services: string[]): void {
     const { region } = Stack.of(this);
     // KMS takes this suffix in every partition.
-    const services = ['dynamodb', 'secretsmanager', 'sns', 'sqs'].map((it) => `${it}.${region}.amazonaws.com`);
-    this.allowWildcard('Key', 'SNS asks its publishers for kms:GenerateDataKey*. It is granted on one key.', [
-      allow(['kms:Decrypt', 'kms:GenerateDataKey*'], [key.keyArn], { StringEquals: { 'kms:ViaService': services } }),
+    const through = (names: string[], actions: string[]): PolicyStatement =>
+      allow(actions, [key.keyArn], {
+        StringEquals: { 'kms:ViaService': names.map((it) => `${it}.${region}.amazonaws.com`) },
+      });
+    this.allowWildcard('Key', 'SNS and CloudWatch Logs ask their callers for these. They are granted on one key.', [
+      through(['logs'], LOG_KEY_ACTIONS),
+      ...(services.length > 0 ? [through(services, ['kms:Decrypt', 'kms:GenerateDataKey*'])] : []),
     ]);
   }
 

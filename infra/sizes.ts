@@ -18,11 +18,3 @@ export const DEFAULT_SWEEP_CONCURRENCY = 5;
 export function sweepMemory(sweepConcurrency: number): number {
   return Math.min(1769, SIZES.sweep.memory * Math.ceil(sweepConcurrency / DEFAULT_SWEEP_CONCURRENCY));
 }
-
-/** The size assumed for a CDK token. Most tokens here are a secret's ARN. */
-const TOKEN_BYTES = 130;
-
-/** What a value takes of a function's 4 KB environment, with its tokens and dynamic references filled in. */
-export function deployedBytes(value: object): number {
-  return JSON.stringify(value).replace(/\$\{Token\[[^\]]*\]\}|\{\{resolve:.*?\}\}/g, ' '.repeat(TOKEN_BYTES)).length;
-}

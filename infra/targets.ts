@@ -10,6 +10,11 @@ import { HARMS, type Harm } from '../lib/core/model/harm.ts';
 import { FORMS } from '../lib/policy/selectors.ts';
 import type { ClusterSelector, DriftSyncProps, EmailTarget } from './props.ts';
 
+/** This many fit in one SSM parameter, and their secrets in one managed policy. */
+export const TARGETS_IN_A_GROUP = 20;
+/** A role takes 10 managed policies, and a stack 200 outputs. */
+export const MOST_TARGETS = 180;
+
 export type WantedTarget = { id: string; minHarm: Harm; clusters?: TargetSelector } & (
   { kind: 'email'; address: string } | { kind: 'pagerduty' | 'slack'; secret?: ISecret; endpoint?: string }
 );

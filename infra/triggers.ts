@@ -2,9 +2,9 @@ import { Duration, Stack } from 'aws-cdk-lib';
 import { CfnEventBusPolicy, EventBus, Rule, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { Construct } from 'constructs';
-import type { Settings } from '../lib/core/settings.ts';
+import type { StoredSettings } from '../lib/core/settings.ts';
 import type { Functions } from './functions.ts';
-import { busName } from './names.ts';
+import { busName, type MemberAccounts } from './names.ts';
 
 /** The EKS calls that can change a field that Rancher manages. */
 export const EKS_WRITES = {
@@ -30,7 +30,7 @@ export const EKS_WRITES = {
 };
 
 export class Triggers extends Construct {
-  constructor(scope: Construct, settings: Settings, functions: Functions) {
+  constructor(scope: Construct, settings: StoredSettings, members: MemberAccounts | undefined, functions: Functions) {
     super(scope, 'Triggers');
     const sweep = [new LambdaFunction(functions.sweep.function)];
     const route = [new LambdaFunction(functions.route.function)];
@@ -40,7 +40,7 @@ export class Triggers extends Construct {
       eventPattern: {
         source: ['aws.ssm'],
         detailType: ['Parameter Store Change'],
-        detail: { name: [settings.policyParameter] },
+        detail: { name: [settings.deployedPolicy ?? settings.policyParameter] },
       },
       targets: sweep,
     });
@@ -53,13 +53,16 @@ export class Triggers extends Construct {
     new Rule(this, 'ForwardedEksWrites', { eventBus, eventPattern: EKS_WRITES, targets: route }).node.addDependency(
       bus,
     );
-    if (!settings.members) return;
+    if (!members) return;
+    const { accounts, organizationId } = members;
     new CfnEventBusPolicy(this, 'BusPolicy', {
       eventBusName: bus.eventBusName,
       statementId: busName(settings),
       statement: {
         Effect: 'Allow',
-        Principal: { AWS: settings.members.accounts.map((id) => `arn:${Stack.of(this).partition}:iam::${id}:root`) },
+        ...(organizationId
+          ? { Principal: '*', Condition: { StringEquals: { 'aws:PrincipalOrgID': organizationId } } }
+          : { Principal: { AWS: accounts.map((id) => `arn:${Stack.of(this).partition}:iam::${id}:root`) } }),
         Action: 'events:PutEvents',
         Resource: bus.eventBusArn,
       },

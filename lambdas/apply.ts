@@ -3,13 +3,14 @@ import { Logger } from '@aws-lambda-powertools/logger';
 import { identifyCaller } from '../lib/clients/aws/caller-proof.ts';
 import { CLIENT_DEFAULTS } from '../lib/clients/aws/client.ts';
 import { memberCredentials } from '../lib/clients/aws/roles.ts';
+import { withAccounts } from '../lib/clients/aws/ssm.ts';
 import { applyRoles } from '../lib/clients/aws/write-names.ts';
 import { serveApply, type ApplyHost } from '../lib/clients/aws/write-serve.ts';
 import { sdkWriter } from '../lib/clients/aws/write.ts';
 import { functionOf, parseSettings, SETTINGS_VARIABLE } from '../lib/core/settings.ts';
 import { handlerOf } from './handler.ts';
 
-const settings = parseSettings(process.env[SETTINGS_VARIABLE]);
+const settings = await withAccounts(parseSettings(process.env[SETTINGS_VARIABLE]));
 const { region, members, applyEdits: may = 'settings' } = settings;
 const logger = new Logger({ serviceName: settings.name });
 const { target } = functionOf(settings, 'apply');

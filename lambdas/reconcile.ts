@@ -4,6 +4,7 @@ import { BatchProcessor, EventType, processPartialResponse } from '@aws-lambda-p
 import { logMetrics } from '@aws-lambda-powertools/metrics/middleware';
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type { Invocation } from '../lib/clients/aws/pace.ts';
+import { withAccounts } from '../lib/clients/aws/ssm.ts';
 import { deploymentPorts } from '../lib/controller/deployment.ts';
 import type { ReconcileResult } from '../lib/controller/reconcile/reconcile.ts';
 import { jobSchema, type Job } from '../lib/controller/schedule/job.ts';
@@ -14,7 +15,7 @@ import { handlerOf } from './handler.ts';
 import { logger, metrics, queue, settings } from './runtime.ts';
 
 let invocation: Invocation | undefined;
-const ports = deploymentPorts(settings, () => invocation);
+const ports = deploymentPorts(await withAccounts(settings), () => invocation);
 const processor = new BatchProcessor(EventType.SQS);
 
 /** A quiet batch emits no metric, and so costs no log line. */

@@ -1,13 +1,17 @@
 /** Runs every minute, and when the policy changes. */
 import { logMetrics } from '@aws-lambda-powertools/metrics/middleware';
+import { SSMClient } from '@aws-sdk/client-ssm';
+import { copyParameter } from '../lib/clients/aws/ssm.ts';
 import { deploymentPorts } from '../lib/controller/deployment.ts';
 import type { Gauges } from '../lib/controller/fleet/gauges.ts';
 import { sweep } from '../lib/controller/fleet/sweep.ts';
 import { METRICS, SPREAD_SECONDS } from '../lib/core/settings.ts';
 import { handlerOf } from './handler.ts';
-import { logger, metrics, queue, settings } from './runtime.ts';
+import { clientConfig, logger, metrics, queue, settings } from './runtime.ts';
 
-const ports = deploymentPorts(settings);
+// It reads no cluster in AWS, so it needs no member account.
+const ports = deploymentPorts({ ...settings, members: undefined });
+const ssm = new SSMClient(clientConfig);
 const spread = settings.readsPerSecond > 0 ? SPREAD_SECONDS * 1000 : 0;
 
 function onGauges({ clusters, incidents, waitingSaveSeconds }: Gauges): void {
@@ -21,8 +25,15 @@ function onGauges({ clusters, incidents, waitingSaveSeconds }: Gauges): void {
   metrics.publishStoredMetrics();
 }
 
-export const handler = handlerOf(logger, async () => {
+/** A later deploy may be given no policy. The one in force must then stay. */
+async function keepDeployedPolicy(): Promise<void> {
+  if (settings.deployedPolicy) await copyParameter(ssm, settings.deployedPolicy, settings.policyParameter);
+}
+
+async function sweepAndCount(): Promise<{ clusters: number }> {
   const clusters = await sweep(ports, queue, { spread, routineMinutes: settings.routineMinutes, onGauges });
   metrics.addMetric(METRICS.sweeps, 'Count', 1);
   return { clusters };
-}).use(logMetrics(metrics));
+}
+
+export const handler = handlerOf(logger, () => sweepAndCount().finally(keepDeployedPolicy)).use(logMetrics(metrics));

@@ -43,6 +43,7 @@ async function stackChecks({ settings }: DoctorContext, regions: string[]): Prom
 }
 
 async function allChecks(context: DoctorContext, { repair = false, testAlert = false }): Promise<Check[]> {
+  const { settings } = context;
   const outcome = await readListing(context).catch((error: unknown) => ({ error }));
   const listing = 'error' in outcome ? undefined : outcome;
   const verifiesTls = await context.verifiesTls().catch(() => false);
@@ -58,11 +59,11 @@ async function allChecks(context: DoctorContext, { repair = false, testAlert = f
       checkClusters(context, listing),
       serviceChecks(context),
       stackChecks(context, listing?.clusters.map(({ region }) => region) ?? []),
-      checkPrincipals(context.settings),
+      checkPrincipals(settings),
       guardChecks(context),
       gateChecks(context, listing, gate),
       protectionChecks(context, listing, gate),
-      testAlert && context.settings ? tryTargets(context.settings) : [],
+      testAlert && settings ? attempt('test-targets', 'You need ssm:GetParameter.', () => tryTargets(settings)) : [],
     ].map(async (check) => check),
   );
   return checks.flat();

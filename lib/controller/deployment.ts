@@ -77,7 +77,10 @@ export function deploymentPorts(
     store,
     budget: most ? new Budget({ store, clock: systemClock, most }) : undefined,
     publish: snsPublisher(new SNSClient(config), settings),
-    readPolicy: async () => (await readParameter(ssm, settings.policyParameter)) ?? starterIfNew(await store.fleet()),
+    readPolicy: async () =>
+      settings.deployedPolicy
+        ? readParameter(ssm, settings.deployedPolicy)
+        : ((await readParameter(ssm, settings.policyParameter)) ?? starterIfNew(await store.fleet())),
     readGuard: guard === undefined ? undefined : guardReader(ssm, guard),
     keepsRunning: true,
     getsEvents: true,

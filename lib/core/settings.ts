@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { UsageError } from './util/errors.ts';
 
-/** The environment variable that carries {@link Settings} to each function. */
+/** The environment variable that carries {@link StoredSettings} to each function. */
 export const SETTINGS_VARIABLE = 'DRIFT_SYNC_SETTINGS';
 /** Names the secret that holds the proxy's user and password. */
 export const PROXY_SECRET_VARIABLE = 'DRIFT_SYNC_PROXY_SECRET';
@@ -40,9 +40,12 @@ const settingsSchema = z.object({
   region: z.string(),
   table: z.string(),
   topicArn: z.string(),
-  /** The topic that feeds the delivery function, and the ids of its targets. Absent if there is none. */
-  delivery: z.object({ topicArn: z.string(), targets: z.array(z.string()) }).optional(),
+  /** The topic that feeds the delivery function, and the SSM parameters that list its targets. */
+  delivery: z.object({ topicArn: z.string(), targetParameters: z.array(z.string()) }).optional(),
+  /** No deploy writes this parameter. */
   policyParameter: z.string(),
+  /** The parameter with the policy that the deploy was given. It is in force, and `policyParameter` is its copy. */
+  deployedPolicy: z.string().optional(),
   queues: z.object({ sweep: z.string(), urgent: z.string(), followUp: z.string() }),
   rancher: z.union([
     /** A secret that holds `{"url", "token", "ca"?}`. */
@@ -52,7 +55,10 @@ const settingsSchema = z.object({
   ]),
   /** ARNs of the IAM users and roles behind Rancher's cloud credentials. */
   rancherPrincipals: z.array(z.string()),
-  members: z.object({ accounts: z.array(z.string()), roleName: z.string(), externalId: z.string() }).optional(),
+  /** `accountParameters` are the SSM parameters that list the accounts. */
+  members: z
+    .object({ accountParameters: z.array(z.string()), roleName: z.string(), externalId: z.string() })
+    .optional(),
   /**
    * The IAM guard that the stack attached: the SSM parameter that holds its JSON document, which can outgrow a
    * function's environment, and the ARNs of the users and roles that it binds.
@@ -71,9 +77,12 @@ const settingsSchema = z.object({
 });
 
 /** What a deployment tells its functions and, through a stack output, the command. */
-export type Settings = z.infer<typeof settingsSchema>;
+export type StoredSettings = z.infer<typeof settingsSchema>;
 
-export function parseSettings(json: string | undefined): Settings {
+/** The same, with the member accounts read. */
+export type Settings = StoredSettings & { members?: { accounts: string[] } };
+
+export function parseSettings(json: string | undefined): StoredSettings {
   const parsed = settingsSchema.safeParse(JSON.parse(json ?? 'null'));
   if (!parsed.success) {
     const advice = 'If the stack is of an earlier release, deploy this one.';
@@ -91,7 +100,7 @@ export const VIEWER_SESSION = 'viewer.read-only';
 export const COMMAND_SECONDS = 300;
 
 /** Every topic but those of single e-mail targets. */
-export function topicsOf({ topicArn, delivery }: Settings): string[] {
+export function topicsOf({ topicArn, delivery }: StoredSettings): string[] {
   return delivery ? [topicArn, delivery.topicArn] : [topicArn];
 }
 

@@ -7,6 +7,7 @@ import { EksModel, type EksOptions } from './eks.ts';
 import { RancherModel } from './rancher.ts';
 import { TemplatesModel } from './templates.ts';
 import { VirtualClock } from './virtual-clock.ts';
+import { accountOf } from '../core/model/arn.ts';
 
 export interface SandboxOptions extends EksOptions {
   model?: Model;
@@ -46,6 +47,12 @@ const BASE_TEMPLATE: TemplateData = {
   BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: { VolumeSize: 50 } }],
 };
 
+const ACCOUNT = '111122223333';
+
+function nodeRoleOf(clusterName: string, account = ACCOUNT): string {
+  return `arn:aws:iam::${account}:role/${clusterName}-node`;
+}
+
 export class Sandbox {
   readonly clock: VirtualClock;
   readonly model: Model;
@@ -77,12 +84,12 @@ export class Sandbox {
       labels: { role: nodegroupName },
       tags: { team: 'platform' },
       subnets: ['subnet-0a1', 'subnet-0b2'],
-      nodeRole: `arn:aws:iam::111122223333:role/${clusterName}-node`,
+      nodeRole: nodeRoleOf(clusterName, accountOf(this.eks(clusterName)?.shown().cluster.arn)),
     };
   }
 
   addCluster(options: ClusterOptions): SandboxCluster {
-    const { name, account = '111122223333', region = 'us-west-2', groups = ['workers'], origin = 'saved' } = options;
+    const { name, account = ACCOUNT, region = 'us-west-2', groups = ['workers'], origin = 'saved' } = options;
     const number = this.clusters.size + 1;
     const managedId = origin === 'created' ? this.templates.create(managedTemplateName(name), {}) : undefined;
     const bare: Resources = {
@@ -106,6 +113,7 @@ export class Sandbox {
     };
     const resources = groups.reduce((built, group) => {
       const input = this.newGroup(name, group, managedId);
+      input.nodeRole = nodeRoleOf(name, account);
       const call = { op: 'CreateNodegroup', input: { ...input, tags: { ...(input.tags as Tags), ...options.tags } } };
       return effectOf(call, built, this.templates.nameOf).apply(built);
     }, bare);

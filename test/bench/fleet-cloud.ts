@@ -55,7 +55,8 @@ export async function startCloud(sandbox: Sandbox, policy: string) {
   }
 
   const operations: Record<string, (input: any) => SandboxReply> = {
-    GetParameter: () => json({ Parameter: { Value: policy } }),
+    // A list of accounts is in its parameter's name, so that the settings alone choose the members.
+    GetParameter: ({ Name }) => json({ Parameter: { Value: Name.startsWith('[') ? Name : policy } }),
     GetSecretValue: () => json({ SecretString: JSON.stringify({ url: server.url, token: 'token-bench:testing' }) }),
     AssumeRole: ({ RoleArn }) => xmlReply('AssumeRole', session(RoleArn)),
     Publish: () => xmlReply('Publish', `<MessageId>${randomUUID()}</MessageId>`),

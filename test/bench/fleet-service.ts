@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { SIZES } from '../../infra/sizes.ts';
 import { FORMAT } from '../../lib/core/records/records.ts';
-import { SETTINGS_VARIABLE, type Settings } from '../../lib/core/settings.ts';
+import { SETTINGS_VARIABLE, type StoredSettings } from '../../lib/core/settings.ts';
 import { bundle } from '../../scripts/bundle.ts';
 import { loopbackAws, sqsEvent, startLambda, type Invocation, type Lambda } from '../e2e/lambda.ts';
 import type { Cloud } from './fleet-cloud.ts';
@@ -14,9 +14,9 @@ export type Sweep = Awaited<ReturnType<Service['sweep']>>;
 const [HUB = '', ...MEMBERS] = ACCOUNTS;
 const REGION = 'us-west-2';
 
-export function environmentFor({ url }: Cloud, more: Partial<Settings> = {}) {
+export function environmentFor({ url }: Cloud, more: Partial<StoredSettings> = {}) {
   const queue = (name: string) => `${url}/${HUB}/drift-sync-${name}.fifo`;
-  const settings: Settings = {
+  const settings: StoredSettings = {
     driftSync: 1,
     format: FORMAT,
     name: 'drift-sync',
@@ -29,7 +29,7 @@ export function environmentFor({ url }: Cloud, more: Partial<Settings> = {}) {
     queues: { sweep: queue('sweep'), urgent: queue('urgent'), followUp: queue('follow-up') },
     rancher: { secret: 'drift-sync/rancher' },
     rancherPrincipals: [],
-    members: { accounts: MEMBERS, roleName: 'drift-sync-reader', externalId: 'bench' },
+    members: { accountParameters: [JSON.stringify(MEMBERS)], roleName: 'drift-sync-reader', externalId: 'bench' },
     historyDays: 90,
     // The budget's row is read as in a stack, but no worker waits for its own pace.
     readsPerSecond: 0,

@@ -17,7 +17,7 @@ import { Sandbox } from '../../lib/sandbox/sandbox.ts';
 import { eksError, json, type SandboxReply } from '../../lib/sandbox/serve-aws.ts';
 import { serve, type SandboxRequest } from '../../lib/sandbox/serve.ts';
 import { bundle } from '../../scripts/bundle.ts';
-import { functionOf, HUB, settingsText, statementsOf, synth } from '../infra/support.ts';
+import { functionOf, HUB, listOf, settingsText, statementsOf, synth } from '../infra/support.ts';
 import type { Template } from '../support/deploy.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { awsCall } from './aws-call.ts';
@@ -25,6 +25,7 @@ import { signer } from './command-route.ts';
 import type { RecordedCall } from './gateway.ts';
 import { accessOf, isGranted, resolver } from './grants.ts';
 import { loopbackAws, startLambda, type Lambda } from './lambda.ts';
+import { withAccounts } from '../../lib/clients/aws/ssm.ts';
 
 const [MEMBER, NOT_OPTED_IN] = ['111122223333', '444455556666'];
 
@@ -73,6 +74,8 @@ async function intercept(request: SandboxRequest): Promise<SandboxReply | undefi
       key && (template.Resources[functionOf(template, key)?.Role['Fn::GetAtt'][0]]?.Properties.RoleName ?? key);
     return sts(signed.operation, role && `<Arn>arn:aws:sts::${HUB.account}:assumed-role/${role}/session</Arn>`);
   }
+  if (signed.operation === 'GetParameter')
+    return json({ Parameter: { Value: JSON.stringify(listOf(template, [signed.input.Name])) } });
   if (signed.operation !== 'AssumeRole') return undefined;
   const keys = '<AccessKeyId>member</AccessKeyId><SecretAccessKey>testing</SecretAccessKey>';
   return sts(
@@ -94,13 +97,14 @@ beforeEach(async () => {
   if (apply) return;
   // Not in beforeAll, as synth cleans up when a test ends.
   template = synth(() => ({ applyEdits: true, memberAccounts: [MEMBER, NOT_OPTED_IN] }));
-  settings = parseSettings(settingsText(template));
+  settings = await withAccounts(parseSettings(settingsText(template)));
   const folder = tempFolder();
   await bundle('lambdas/apply.ts', folder);
   const aws = loopbackAws(process.env.AWS_ENDPOINT_URL!, HUB.region, 'apply');
   const environment = { ...aws, [SETTINGS_VARIABLE]: settingsText(template) };
   apply = await startLambda({ bundle: join(folder, 'index.mjs'), environment, ...SIZES.apply });
   stops.push(apply.stop);
+  calls = calls.filter(({ caller }) => caller === 'apply');
 });
 
 it("makes each call with the function's role, which is granted these and no others", async () => {
@@ -132,7 +136,7 @@ it("makes each call with the function's role, which is granted these and no othe
     );
   expect([denied('apply', 'apply'), denied('reconcile', 'reconcile')]).toEqual([[], []]);
   expect([denied('apply', 'reconcile'), denied('reconcile', 'sweep')]).toEqual([
-    accesses('apply'),
+    accesses('apply').filter(({ action }) => action !== 'ssm:GetParameter'),
     accesses('reconcile'),
   ]);
   const granted = statementsOf(template, 'apply').flatMap(({ Action }) => Action);

@@ -9,7 +9,7 @@ import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secre
 import { PublishCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, DeleteMessageCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, beforeEach, expect, it, vi } from 'vitest';
-import { emailTopic, parseDeliveryConfig, type DeliveryConfig } from '../../lib/alerts/delivery/config.ts';
+import { emailTopic, type DeliveryConfig } from '../../lib/alerts/delivery/config.ts';
 import { snsPublisher } from '../../lib/alerts/sns.ts';
 import { checkSubscriptions, tryTargets } from '../../lib/commands/doctor/alerts.ts';
 import type { Alert } from '../../lib/core/model/alert.ts';
@@ -22,6 +22,7 @@ import { startMoto, type Moto } from '../support/servers/index.ts';
 import { startGateway } from './gateway.ts';
 import { accessOf, isGranted, resolver } from './grants.ts';
 import { loopbackAws, startLambda, type Lambda } from './lambda.ts';
+import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 
 const KEY = '0123456789abcdef0123456789abcdef';
 const HOOK = '/services/T0/B0/dummy-hook';
@@ -116,7 +117,11 @@ beforeAll(async () => {
     }
   });
   const { Environment } = await motoRequest(moto, 'lambda', '/2015-03-31/functions/drift-sync-deliver/configuration');
-  config = parseDeliveryConfig(Environment.Variables.DRIFT_SYNC_DELIVERY);
+  const stored = JSON.parse(Environment.Variables.DRIFT_SYNC_DELIVERY);
+  const list = await new SSMClient(moto.clientConfig).send(
+    new GetParameterCommand({ Name: stored.targetParameters[0] }),
+  );
+  config = { ...stored, targets: JSON.parse(list.Parameter!.Value!) };
   [sqs, sns] = [new SQSClient(moto.clientConfig), new SNSClient(moto.clientConfig)];
   publish = snsPublisher(sns, deployment.settings);
 

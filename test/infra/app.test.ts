@@ -1,24 +1,77 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { propsFrom, readContext } from '../../infra/context.ts';
 import { editsAllowedBy } from '../../infra/permissions.ts';
 import { parseSettings } from '../../lib/core/settings.ts';
 import { cdk, contextFlags, type Template } from '../support/deploy.ts';
-import { functionOf, newStack, propertiesOf, settingsText, synth, temporaryDirectory } from './support.ts';
+import { functionOf, newStack, propertiesOf, settingsText, synth, targetsOf, temporaryDirectory } from './support.ts';
 
 const printed = async (context: Record<string, string>): Promise<Template> =>
   parse((await cdk(['synth', ...contextFlags(context)])).stdout);
 
-it('synthesises with no credentials and no settings, under the logical ids that deployed stacks have', async () => {
-  const { Resources } = await printed({});
+it('synthesises with no credentials, under the logical ids that deployed stacks have', async () => {
+  const { Resources } = await printed({ noAlertTargets: 'true' });
   const stateful = /Table|Parameter|Secret|Topic$/;
   expect(Object.keys(Resources).filter((id) => stateful.test(Resources[id]!.Type))).toEqual([
     'StateTable962DE04C',
     'TopicsAlerts790CC8DD',
     'RancherSecret',
   ]);
+});
+
+it('refuses a deploy that has forgotten its targets, with no stack trace', async () => {
+  const { code, stderr } = await printed({}).catch((error) => error);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/alerts would reach nobody.*noAlertTargets/)]);
+  expect(stderr).not.toMatch(/^\s+at /m);
+});
+
+describe('a settings file', () => {
+  const CLEAN =
+    '# Ours\nemails: ops@example.com\nmemberAccounts: [012345678901]\napplyEdits: true\nslack:\npolicy: policy.yaml\n';
+  async function read(content: string | Buffer, flags = {}) {
+    const folder = temporaryDirectory();
+    writeFileSync(join(folder, 'policy.yaml'), 'source: aws\n');
+    writeFileSync(join(folder, 'ours.yaml'), content);
+    return readContext({ settings: join(folder, 'ours.yaml'), ...flags });
+  }
+
+  it.each([
+    CLEAN,
+    `\uFEFF${CLEAN.replaceAll('\n', '\r\n')}`,
+    Buffer.from(`\uFEFF${CLEAN}`, 'utf16le'),
+    '{"emails": ["ops@example.com"], "memberAccounts": ["012345678901"], "applyEdits": true, "policy": "policy.yaml"}',
+  ])('gives its keys, and finds the policy beside it (%#)', async (content) => {
+    expect(await read(content)).toEqual({
+      problems: [],
+      context: {
+        settings: expect.any(String),
+        emails: [{ address: 'ops@example.com' }],
+        memberAccounts: ['012345678901'],
+        applyEdits: true,
+        policy: 'source: aws\n',
+      },
+    });
+  });
+
+  it('gives way to -c', async () => {
+    expect((await read(CLEAN, { applyEdits: 'false' })).context).toMatchObject({ applyEdits: false, emails: [{}] });
+  });
+
+  it('has no key that is ignored', async () => {
+    const { problems } = await read('context: { emails: ops@example.com }\nemail: ops@example.com');
+    expect(problems).toEqual(['context: unknown', 'email: unknown. Did you mean emails?']);
+  });
+
+  it.each([
+    ['emails: a@example.com\nemails: b@example.com', /line 2: The key emails is given twice/],
+    ['emails=ops@example.com', /line 1: Write each setting as/],
+    ['slack:\n\t- ops', /line 2: YAML cannot be indented with tabs/],
+    ['name: a\n---\nname: b', /line 3: A second document/],
+  ])('names the mistake in %j', (content, message) => expect(read(content)).rejects.toThrow(message));
+
+  it('must exist if it is named', () => expect(readContext({ settings: 'none.yaml' })).rejects.toThrow(/no such file/));
 });
 
 it('prints a member template that needs no bootstrap', async () => {
@@ -62,7 +115,7 @@ it('lists every wrong context value at once, with no stack trace', async () => {
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
-it('reads lists as they are typed or written in cdk.json', async () => {
+it('reads lists as they are typed or written in a file', async () => {
   const context = { memberAccounts: ['111122223333', '444455556666'] };
   for (const memberAccounts of [' 111122223333, 444455556666,', [111122223333, '444455556666']]) {
     expect(await readContext({ memberAccounts })).toEqual({ context, problems: [] });
@@ -76,8 +129,7 @@ it.each([{ minSeverity: 'warning' }, { severityTopics: 'critical' }])('refuses t
 
 it('makes each address a target when the context has a least harm', async () => {
   const { context } = await readContext({ emails: 'ops@example.com', minHarm: 'Warning' });
-  const { delivery } = parseSettings(settingsText(synth((stack) => propsFrom(stack, context))));
-  expect(delivery?.targets).toEqual([expect.stringMatching(/^email-/)]);
+  expect(targetsOf(synth((stack) => propsFrom(stack, context)))).toMatchObject([{ kind: 'email', minHarm: 'warning' }]);
 });
 
 it.each([

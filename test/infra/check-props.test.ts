@@ -70,11 +70,13 @@ it.each<[string, (stack: Stack) => any, RegExp]>([
     },
     /IAM takes 6144/,
   ],
-  [
-    'more accounts than fit',
-    () => ({ memberAccounts: Array.from({ length: 163 }, (_, index) => String(200_000_000_000 + index)) }),
-    /about 160 accounts/,
-  ],
+  ['an invalid policy', () => ({ policy: 'version: 1\nsource: asw' }), /^policy: line 2: .*"asw"/],
+  ['an empty policy', () => ({ policy: '' }), /^policy: line 1: The policy is empty/],
+  ['a policy too long for SSM', () => ({ policy: `source: aws\n#${'é'.repeat(4100)}` }), /^policy: .*8213 bytes/],
+  ['a policy that CloudFormation would fill in', () => ({ policy: 'refusal: a {{resolve:ssm:b}}' }), /SSM refuses/],
+  ['a policy with a token', (stack) => ({ policy: `refusal: Ask ${stack.stackId}` }), /has a CDK token/],
+  ['an account for an organization', () => ({ organizationId: '111122223333' }), /^organizationId: /],
+  ['too many targets', () => ({ slack: Array.from({ length: 181 }, (_, at) => ({ name: `a${at}` })) }), /than 180/],
   ['control characters, as escapes', () => ({ name: 'a\u202Eb' }), /"a\\u202eb"/],
 ])('refuses %s', (_, props, message) => {
   expect(problemsOf((stack) => new DriftSync(stack, 'DriftSync', props(stack)))).toEqual([

@@ -6,8 +6,6 @@ import { expect, it } from 'vitest';
 import { hubProblems } from '../../infra/check-props.ts';
 import { propsFrom, readContext } from '../../infra/context.ts';
 import { DriftSync, type DriftSyncProps } from '../../infra/index.ts';
-import { parseDeliveryConfig } from '../../lib/alerts/delivery/config.ts';
-import type { Template } from '../support/deploy.ts';
 import {
   flatten,
   functionOf,
@@ -17,6 +15,7 @@ import {
   propertiesOf,
   statementsOf,
   synth,
+  targetsOf,
   templateOf,
 } from './support.ts';
 
@@ -30,8 +29,6 @@ const targets = (stack: Stack): DriftSyncProps => ({
   pagerDuty: [{ name: 'on-call', endpoint: 'eu', secret: Secret.fromSecretNameV2(stack, 'Key1', 'ops/pagerduty') }],
   slack: [{ name: 'ops', minHarm: 'warning', clusters: { name: ['a', 'b'], region: 'eu-*' } }],
 });
-const targetsOf = (template: Template) =>
-  parseDeliveryConfig(flatten(functionOf(template, 'deliver').Environment.Variables.DRIFT_SYNC_DELIVERY)).targets;
 
 it('adds nothing without a target, and changes nothing that holds state with one', () => {
   const [before, after] = [synth(() => OLD), synth(targets)];
@@ -119,11 +116,6 @@ it.each<[object, string]>([
   const problems = hubProblems(props, HUB.region);
   expect(problems).toEqual([expect.stringContaining(message)]);
   expect(problems[0]).not.toContain('dummy');
-});
-
-it("refuses more targets than a function's environment holds", () => {
-  const slack = Array.from({ length: 40 }, (_, index) => ({ name: `team-${index}` }));
-  expect(() => synth(() => ({ slack }))).toThrow(/the targets take \d+ bytes/);
 });
 
 it('reads targets from the context, as words, JSON text or objects', async () => {

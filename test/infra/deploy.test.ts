@@ -7,6 +7,7 @@ import { parseSettings, SETTINGS_VARIABLE } from '../../lib/core/settings.ts';
 import { deploy, type Deployment, destroy, motoRequest, type Template } from '../support/deploy.ts';
 import { describeWithServers, type Moto, startMoto } from '../support/servers/index.ts';
 
+const QUIET = { noAlertTargets: 'true' };
 const EDITED = 'source: aws\n';
 const KEY = { pk: { S: 'cluster' }, sk: { S: 'history' } };
 
@@ -26,7 +27,7 @@ describeWithServers('cdk deploy against moto', () => {
 
   beforeAll(async () => {
     moto = await startMoto();
-    first = await deploy(moto);
+    first = await deploy(moto, QUIET);
   });
   afterAll(() => moto?.stop());
 
@@ -113,21 +114,22 @@ describeWithServers('cdk deploy against moto', () => {
     await new SSMClient(moto.clientConfig).send(edit);
     await new DynamoDBClient(moto.clientConfig).send(new PutItemCommand({ TableName: table, Item: KEY }));
 
-    const second = await deploy(moto, { historyDays: '7', memberAccounts: '111122223333' });
+    const second = await deploy(moto, { ...QUIET, historyDays: '7', memberAccounts: '111122223333' });
 
     expect(parseSettings(second.functions.reconcile.environment[SETTINGS_VARIABLE])).toMatchObject({
       historyDays: 7,
-      members: { accounts: ['111122223333'] },
+      members: {},
     });
+    expect(await policy(second.settings.members!.accountParameters[0])).toBe('["111122223333"]');
     expect(await policy(second.settings.policyParameter)).toBe(EDITED);
     expect(await history(second.settings.table)).toEqual(KEY);
   });
 
   it('keeps the policy and the history through a destroy, and a new stack finds them', async () => {
-    await destroy(moto);
+    await destroy(moto, QUIET);
     expect((await new SQSClient(moto.clientConfig).send(new ListQueuesCommand())).QueueUrls ?? []).toEqual([]);
 
-    const { settings } = await deploy(moto, {}, asIfImported);
+    const { settings } = await deploy(moto, QUIET, asIfImported);
 
     expect(await queue(settings.queues.sweep)).toMatchObject({ FifoQueue: 'true' });
     expect(await policy(settings.policyParameter)).toBe(EDITED);

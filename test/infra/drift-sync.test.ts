@@ -3,13 +3,25 @@ import { join } from 'node:path';
 import { CfnParameter } from 'aws-cdk-lib';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Topic } from 'aws-cdk-lib/aws-sns';
+import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import { describe, expect, it } from 'vitest';
+import { DriftSync } from '../../infra/index.ts';
 import { KUBERNETES_GROUP } from '../../infra/outputs.ts';
 import { parseSettings } from '../../lib/core/settings.ts';
 import { iamGuard } from '../../lib/guards/iam.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import { ROOT, type Template } from '../support/deploy.ts';
-import { flatten, functionOf, importVpc, newStack, propertiesOf, settingsText, synth } from './support.ts';
+import {
+  flatten,
+  functionOf,
+  importVpc,
+  newStack,
+  propertiesOf,
+  settingsText,
+  statementsOf,
+  synth,
+  templateOf,
+} from './support.ts';
 
 const retained = ({ Resources }: Template) =>
   Object.fromEntries(Object.entries(Resources).filter(([, { DeletionPolicy }]) => DeletionPolicy === 'Retain'));
@@ -36,6 +48,22 @@ describe('state', () => {
 
   it("has no resource for the policy, so that no deploy can overwrite a user's", () => {
     expect(propertiesOf(synth(), 'AWS::SSM::Parameter')).toEqual([]);
+  });
+
+  it('stores a policy that it is given in a parameter of its own, which only the sweep may copy', () => {
+    const template = synth(() => ({ policy: '\uFEFFsource: aws\r\n' }));
+    const { deployedPolicy } = parseSettings(settingsText(template));
+    expect(propertiesOf(template, 'AWS::SSM::Parameter')).toMatchObject([
+      { Name: deployedPolicy, Value: 'source: aws\n' },
+    ]);
+    expect(deployedPolicy).not.toBe('/drift-sync/policy');
+    const writers = ['sweep', 'route', 'reconcile', 'viewer'].flatMap((name) =>
+      statementsOf(template, name)
+        .filter(({ Action }) => Action === 'ssm:PutParameter')
+        .map(({ Resource }) => `${name} ${Resource.split(':').at(-1)}`),
+    );
+    expect(writers).toEqual(['sweep parameter/drift-sync/policy']);
+    expect(JSON.stringify(propertiesOf(template, 'AWS::Events::Rule'))).toContain(deployedPolicy);
   });
 
   it('puts no value in the secret that it creates', () => {
@@ -86,22 +114,6 @@ describe('functions and queues', () => {
     );
   });
 
-  it.each([
-    [162, false],
-    [160, true],
-  ])("fits the longest lists that it accepts in Lambda's environment (%i)", (length, applyEdits) => {
-    const memberAccounts = Array.from({ length }, (_, index) => String(200_000_000_000 + index));
-    const name = 'n'.repeat(32);
-    const text = settingsText(
-      synth(() => ({ name, memberAccounts, applyEdits }), newStack({ stackName: 's'.repeat(128) })),
-    );
-    const deployed = text
-      .replaceAll(/<\w*Queues\w*>/g, `https://sqs.ap-southeast-4.amazonaws.com/123456789012/${name}-follow-up.fifo`)
-      .replaceAll(/<\w*TopicsAlerts\w*>/g, `arn:aws:sns:ap-southeast-4:123456789012:${'t'.repeat(256)}`);
-    expect(parseSettings(deployed).members?.accounts).toEqual(memberAccounts);
-    expect(deployed.length).toBeLessThan(4000);
-  });
-
   it("matches the sample EKS calls, and the policy's changes", () => {
     const patterns = propertiesOf(
       synth(() => ({ name: 'example' })),
@@ -147,6 +159,19 @@ describe('alerts and alarms', () => {
     expect(actions).toEqual(Array(9).fill(topics));
   });
 
+  it('refuses a stack whose alerts reach nobody, unless the app subscribes or nothing is deployed', () => {
+    const build = (stack = newStack()) => [stack, new DriftSync(stack, 'DriftSync')] as const;
+    expect(() => templateOf(build()[0])).toThrow(/alerts would reach nobody/);
+
+    const [subscribing, { topic }] = build();
+    topic.addSubscription(new EmailSubscription('ops@example.com'));
+    expect(subscriptions(templateOf(subscribing))).toHaveLength(1);
+
+    const destroyed = newStack();
+    destroyed.node.setContext('aws:cdk:bundling-stacks', []);
+    expect(subscriptions(templateOf(build(destroyed)[0]))).toEqual([]);
+  });
+
   it('takes silence for a stopped sweep', () => {
     const alarms = propertiesOf(synth(), 'AWS::CloudWatch::Alarm');
     expect(alarms.filter((it) => it.TreatMissingData === 'breaching')).toMatchObject([
@@ -169,7 +194,7 @@ describe('alerts and alarms', () => {
   });
 
   it('encrypts with the key, and lets alarms and logs use it', () => {
-    const template = synth((stack) => ({ encryptionKey: new Key(stack, 'Key') }));
+    const template = synth((stack) => ({ encryptionKey: new Key(stack, 'Key'), applyEdits: true }));
     for (const type of ['DynamoDB::Table', 'SQS::Queue', 'SNS::Topic', 'Logs::LogGroup', 'SecretsManager::Secret']) {
       const encrypted = propertiesOf(template, `AWS::${type}`).map((it) =>
         JSON.stringify(it).includes('["Key961B73FD"'),
@@ -181,6 +206,14 @@ describe('alerts and alarms', () => {
       { Principal: { Service: 'cloudwatch.amazonaws.com' }, Action: ['kms:Decrypt', 'kms:GenerateDataKey*'] },
       { Principal: { Service: 'logs.us-west-2.amazonaws.com' } },
     ]);
+    for (const name of ['sweep', 'route', 'reconcile', 'viewer', 'operator', 'apply']) {
+      expect(statementsOf(template, name), name).toContainEqual(
+        expect.objectContaining({
+          Action: expect.arrayContaining(['kms:GenerateDataKey*', 'kms:Encrypt']),
+          Condition: { StringEquals: { 'kms:ViaService': ['logs.us-west-2.amazonaws.com'] } },
+        }),
+      );
+    }
   });
 
   it('takes an address that is only known at deploy time', () => {

@@ -12,9 +12,12 @@ const hub = new Stack(app, 'Hub', { env: { account: '123456789012', region: 'us-
 const vpc = new Vpc(hub, 'Vpc');
 new DriftSync(hub, 'DriftSync', {
   name: 'fleet',
+  policy: 'source: aws',
   rancherSecret: Secret.fromSecretNameV2(hub, 'Rancher', 'platform/rancher'),
   rancherPrincipals: ['arn:aws:iam::123456789012:user/rancher'],
   memberAccounts: ['111122223333'],
+  organizationId: 'o-a1b2c3d4e5',
+  noAlertTargets: false,
   emails: [{ address: 'ops@example.com' }, { address: 'team@example.com', minHarm: 'warning' }],
   pagerDuty: [{ name: 'on-call' }],
   slack: [{ name: 'ops' }],

@@ -133,7 +133,7 @@ describe.each([
       expect(role !== undefined).toBe(!!applyEdits);
       if (!role) continue;
 
-      const ofHub = statementsOf(hub, 'apply').filter(({ Action }) => !String(Action).startsWith('logs:'));
+      const ofHub = statementsOf(hub, 'apply').filter(({ Action }) => !/^(logs|ssm):/.test(String(Action)));
       expect(ofHub.pop()).toMatchObject({ Action: 'sts:AssumeRole', Resource: `arn:aws:iam::*:role/${role.RoleName}` });
       expect([...role.Policies, ...policies].flatMap(({ PolicyDocument }) => PolicyDocument.Statement)).toEqual(
         JSON.parse(JSON.stringify(ofHub).replaceAll(HUB.account, MEMBER)),

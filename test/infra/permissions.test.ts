@@ -23,6 +23,7 @@ import {
   templateOf,
   temporaryDirectory,
 } from './support.ts';
+import { LOG_KEY_ACTIONS } from '../../infra/permissions.ts';
 
 const everything = (stack: Stack): DriftSyncProps => ({
   vpc: importVpc(stack),
@@ -138,9 +139,8 @@ describe("the viewer's function", () => {
   it('may only read, whatever the props', () => {
     const others = grants(synth(everything), 'viewer').filter((it) => !/^\w+:(Get|Describe|List|Query)/.test(it));
     // Its code is denied those for a VPC.
-    expect(others.filter((it) => !/^ec2:\w+(NetworkInterface|PrivateIpAddresses) /.test(it))).toEqual([
-      'kms:Decrypt <Key>',
-      'kms:GenerateDataKey* <Key>',
+    expect([...new Set(others)].filter((it) => !/^ec2:\w+(NetworkInterface|PrivateIpAddresses) /.test(it))).toEqual([
+      ...['Decrypt', 'Encrypt', 'GenerateDataKey*', 'ReEncrypt*'].map((it) => `kms:${it} <Key>`),
       'sts:AssumeRole <FunctionsreconcileRole>',
     ]);
   });
@@ -217,11 +217,17 @@ describe('applyEdits', () => {
     ]);
   });
 
-  it('keeps the function from the VPC and the key, and narrows what has a condition key', () => {
+  it('keeps the function from the VPC, and from the key but for its log, and narrows what has a condition key', () => {
     const template = synth(everything);
     expect(functionOf(template, 'apply').VpcConfig).toBeUndefined();
     expect(grants(template, 'apply')).toEqual(
-      [...SETTINGS, ...ROLLS, 'sts:AssumeRole :*:role/drift-sync-apply'].sort(),
+      [
+        ...SETTINGS,
+        ...ROLLS,
+        ...LOG_KEY_ACTIONS.map((it) => `${it} <Key>`),
+        'ssm:GetParameter parameter/drift-sync/deployed/*',
+        'sts:AssumeRole :*:role/drift-sync-apply',
+      ].sort(),
     );
     const conditions = statementsOf(template, 'apply').flatMap((it) =>
       it.Condition ? [[it.Action, it.Condition]] : [],
@@ -231,6 +237,7 @@ describe('applyEdits', () => {
         Null: expect.objectContaining({ 'eks:authenticationMode': 'true', 'eks:deletionProtection': 'true' }),
       },
       'ec2:RunInstances': { ArnLike: { 'ec2:LaunchTemplate': 'arn:aws:ec2:*:123456789012:launch-template/*' } },
+      [LOG_KEY_ACTIONS.join()]: { StringEquals: { 'kms:ViaService': ['logs.us-west-2.amazonaws.com'] } },
       'ec2:CreateTags': { StringEquals: { 'ec2:CreateAction': 'RunInstances' } },
       'sts:AssumeRole': { StringEquals: { 'aws:ResourceAccount': ['111122223333', '444455556666'] } },
     });

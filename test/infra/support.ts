@@ -31,7 +31,7 @@ export function templateOf(stack: Stack): Template {
 }
 
 export function synth(props: (stack: Stack) => DriftSyncProps = () => ({}), stack = newStack()) {
-  new DriftSync(stack, 'DriftSync', props(stack));
+  new DriftSync(stack, 'DriftSync', { noAlertTargets: true, ...props(stack) });
   return templateOf(stack);
 }
 
@@ -58,7 +58,17 @@ export function flatten(value: any): string {
 }
 
 export function settingsText(template: Template) {
-  return flatten(propertiesOf(template, 'AWS::Lambda::Function')[0].Environment.Variables.DRIFT_SYNC_SETTINGS);
+  return flatten(functionOf(template, 'sweep').Environment.Variables.DRIFT_SYNC_SETTINGS);
+}
+
+/** The items of a list that the stack keeps in these parameters. */
+export function listOf(template: Template, names: string[] = []) {
+  const parameters = propertiesOf(template, 'AWS::SSM::Parameter');
+  return names.flatMap((name) => JSON.parse(flatten(parameters.find(({ Name }) => Name === name).Value)));
+}
+
+export function targetsOf(template: Template) {
+  return listOf(template, JSON.parse(settingsText(template)).delivery?.targetParameters);
 }
 
 export function functionOf(template: Template, name: string) {
@@ -68,7 +78,8 @@ export function functionOf(template: Template, name: string) {
 /** Every statement in the policies of a function's role. */
 export function statementsOf(template: Template, name: string) {
   const role = functionOf(template, name).Role['Fn::GetAtt'][0];
-  return propertiesOf(template, 'AWS::IAM::Policy')
-    .filter(({ Roles }) => Roles.some(({ Ref }: any) => Ref === role))
+  return ['AWS::IAM::Policy', 'AWS::IAM::ManagedPolicy']
+    .flatMap((type) => propertiesOf(template, type))
+    .filter(({ Roles }) => Roles?.some(({ Ref }: any) => Ref === role))
     .flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
 }

@@ -6,7 +6,7 @@ import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { FUNCTIONS, type FunctionName } from '../../infra/names.ts';
-import { parseSettings } from '../../lib/core/settings.ts';
+import type { StoredSettings } from '../../lib/core/settings.ts';
 import type { Moto } from './servers/index.ts';
 import { existsSync } from 'node:fs';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
@@ -122,7 +122,8 @@ export async function deploy(moto: Moto, context: Record<string, string> = {}, e
   const outputs: Record<string, string> = Object.fromEntries(
     (Stacks?.[0]?.Outputs ?? []).map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue]),
   );
-  const settings = parseSettings(outputs.Settings);
+  // Not by parseSettings, as a test may deploy the template of an earlier release.
+  const settings: StoredSettings = JSON.parse(outputs.Settings!);
   const functions = {} as Record<FunctionName, { bundle: string; environment: Record<string, string> }>;
   for (const name of FUNCTIONS) {
     const deployed = await motoRequest(moto, 'lambda', `/2015-03-31/functions/${settings.name}-${name}/configuration`);

@@ -1,7 +1,6 @@
 /** What a deployment tells its delivery function. It names secrets, and holds none. */
 import { z } from 'zod';
 import { HARMS } from '../../core/model/harm.ts';
-import { UsageError } from '../../core/util/errors.ts';
 
 export const DELIVERY_VARIABLE = 'DRIFT_SYNC_DELIVERY';
 
@@ -17,14 +16,14 @@ const selector = z
   .partial();
 
 const common = { id: z.string(), minHarm: z.enum(HARMS), clusters: selector.optional() };
-const target = z.discriminatedUnion('kind', [
+export const targetSchema = z.discriminatedUnion('kind', [
   /** `endpoint` is a URL, or a key of `PAGERDUTY_ENDPOINTS`. */
   z.object({ ...common, kind: z.literal('pagerduty'), secret: z.string(), endpoint: z.string().optional() }),
   z.object({ ...common, kind: z.literal('slack'), secret: z.string() }),
   z.object({ ...common, kind: z.literal('email') }),
 ]);
 
-const configSchema = z.object({
+export const configSchema = z.object({
   name: z.string(),
   stack: z.string(),
   region: z.string(),
@@ -32,22 +31,14 @@ const configSchema = z.object({
   historyDays: z.number(),
   topicArn: z.string(),
   queues: z.object({ incoming: z.string(), outgoing: z.string(), undelivered: z.string() }),
-  targets: z.array(target),
+  /** The SSM parameters that list the targets. */
+  targetParameters: z.array(z.string()),
 });
 
 export type TargetSelector = z.infer<typeof selector>;
-export type DeliveryTarget = z.infer<typeof target>;
-export type DeliveryConfig = z.infer<typeof configSchema>;
-
-export function parseDeliveryConfig(json: string | undefined): DeliveryConfig {
-  const parsed = configSchema.safeParse(JSON.parse(json ?? 'null'));
-  if (!parsed.success) throw new UsageError(`The delivery settings are invalid: ${z.prettifyError(parsed.error)}`);
-  return parsed.data;
-}
-
-export function isEmailTarget(id: string): boolean {
-  return id.startsWith('email-');
-}
+export type DeliveryTarget = z.infer<typeof targetSchema>;
+export type StoredDeliveryConfig = z.infer<typeof configSchema>;
+export type DeliveryConfig = Omit<StoredDeliveryConfig, 'targetParameters'> & { targets: DeliveryTarget[] };
 
 /** An e-mail target's own topic. Works on the delivery topic's name and on its ARN. */
 export function emailTopic(deliveryTopic: string, targetId: string): string {

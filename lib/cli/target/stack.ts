@@ -1,6 +1,7 @@
 /** A deployed stack, found through its outputs. */
 import { CloudFormationClient, DescribeStacksCommand, type Stack } from '@aws-sdk/client-cloudformation';
 import { CLIENT_DEFAULTS } from '../../clients/aws/client.ts';
+import { withAccounts } from '../../clients/aws/ssm.ts';
 import { parseSettings, type Settings } from '../../core/settings.ts';
 import { messageOf, UsageError } from '../../core/util/errors.ts';
 import { oneLine } from '../../core/util/text.ts';
@@ -32,5 +33,5 @@ export async function findStack({ stack = DEFAULT_STACK, region, profile, roleAr
   const [found, ...more] = (described?.Outputs ?? []).filter((output) => output.OutputValue?.includes('"driftSync":1'));
   if (!found) throw new UsageError(`The stack ${stack} holds no drift-sync deployment. Check --stack.`);
   if (more.length > 0) throw new UsageError(`The stack ${stack} holds several deployments. Give each its own stack.`);
-  return parseSettings(found.OutputValue);
+  return withAccounts(parseSettings(found.OutputValue));
 }

@@ -9,6 +9,7 @@ import { someOf } from '../../core/util/text.ts';
 import { endpointKey } from '../rancher/cluster.ts';
 import { accountName, type Allowance, type AwsAccess, type AwsApi } from './api.ts';
 import { siftUpdates, type PastUpdates } from './past-updates.ts';
+import { accountOf } from '../../core/model/arn.ts';
 
 export interface ReadRequest {
   cluster: RancherCluster;
@@ -34,17 +35,25 @@ function isSameCluster({ endpoint }: RancherCluster, found: EksCluster | undefin
   return !!found && (!endpoint || endpointKey(endpoint) === endpointKey(found.endpoint ?? ''));
 }
 
-/** `eksConfig` names no account, so each is asked, and the API endpoint tells same-named clusters apart. */
+/** A cluster's IAM roles are in its own account. So where Rancher has read one, the other member accounts are ruled out. */
+function possibleAccounts({ upstream }: RancherCluster, { accounts }: AwsAccess): string[] {
+  const roles = [upstream?.serviceRole, ...(upstream?.nodeGroups ?? []).map(({ nodeRole }) => nodeRole)];
+  const owner = roles.map((role) => (typeof role === 'string' ? accountOf(role) : '')).find(Boolean);
+  return accounts.filter((one) => !owner || one === owner || !/^\d{12}$/.test(one));
+}
+
+/** `eksConfig` names no account, so each possible one is asked. The API endpoint tells same-named clusters apart. */
 async function locate({ cluster, allowance }: ReadRequest, access: AwsAccess): Promise<string> {
   const { name, region, endpoint } = cluster;
+  const accounts = possibleAccounts(cluster, access);
   const replies = await Promise.allSettled(
-    access.accounts.map((one) => access.api(one, region, allowance).describeCluster(name)),
+    accounts.map((one) => access.api(one, region, allowance).describeCluster(name)),
   );
   const found = replies.map((reply) => (reply.status === 'fulfilled' ? reply.value : undefined));
   const failures: unknown[] = replies.flatMap((reply) => (reply.status === 'rejected' ? [reply.reason] : []));
   const matches = found.filter((one) => isSameCluster(cluster, one));
   const distinct = new Set(matches.map((one) => one.arn)).size;
-  const account = access.accounts[found.indexOf(matches[0])];
+  const account = accounts[found.indexOf(matches[0])];
   if (account && distinct === 1 && (endpoint || failures.length === 0)) return account;
   if (distinct > 1) {
     throw new UnknownAccountError(
@@ -54,10 +63,10 @@ async function locate({ cluster, allowance }: ReadRequest, access: AwsAccess): P
   if (failures.length > 0) {
     const retryable = failures.find((failure) => failure instanceof OutsideError && failure.retryable);
     const [failure] = failures;
-    if (retryable || access.accounts.length === 1) throw retryable ?? failure;
+    if (retryable || accounts.length === 1) throw retryable ?? failure;
     // Each login that a person has named can fail for a reason of its own.
     const reported = failures.slice(0, access.personal ? MOST_CAUSES : 1);
-    const unread = access.accounts.filter((_, index) => replies[index]?.status === 'rejected').slice(reported.length);
+    const unread = accounts.filter((_, index) => replies[index]?.status === 'rejected').slice(reported.length);
     const more = unread.length > 0 ? ` (It also failed for ${someOf(unread.map(accountName), 10)}.)` : '';
     throw new UnknownAccountError(
       `No account that we can read has the EKS cluster ${name} in ${region}. ${reported.map(messageOf).join(' ')}${more}`,

@@ -1,7 +1,8 @@
 /** Whether alerts reach anyone: the topics' subscriptions, and the tests of `--test-alert`. */
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { paginateListSubscriptionsByTopic, SNSClient, type Subscription } from '@aws-sdk/client-sns';
-import { emailTopic, isEmailTarget } from '../../alerts/delivery/config.ts';
+import { emailTopic } from '../../alerts/delivery/config.ts';
+import { readTargets } from '../../alerts/delivery/read-config.ts';
 import type { Trial, TrialRequest } from '../../alerts/delivery/try-target.ts';
 import { isConfirmed } from '../../alerts/sns.ts';
 import { CLIENT_DEFAULTS, awsFault } from '../../clients/aws/client.ts';
@@ -53,13 +54,16 @@ export async function checkSubscriptions(settings: Settings): Promise<Check> {
   const { region, delivery } = settings;
   const client = new SNSClient({ ...CLIENT_DEFAULTS, region });
   const topics: Topic[] = [];
-  const emails = delivery?.targets.filter(isEmailTarget).map((id) => emailTopic(delivery.topicArn, id)) ?? [];
+  const targets = await readTargets(region, delivery?.targetParameters ?? []);
+  const emails = targets.flatMap(({ id, kind }) =>
+    delivery && kind === 'email' ? emailTopic(delivery.topicArn, id) : [],
+  );
   for (const arn of [...topicsOf(settings), ...emails]) {
     const subscriptions: Subscription[] = [];
     for await (const page of paginateListSubscriptionsByTopic({ client }, { TopicArn: arn })) {
       subscriptions.push(...(page.Subscriptions ?? []));
     }
-    const feeds = arn === delivery?.topicArn ? delivery.targets.length - emails.length : undefined;
+    const feeds = arn === delivery?.topicArn ? targets.length - emails.length : undefined;
     topics.push({ arn, subscriptions, feeds });
   }
   return judgeSubscriptions(topics);
@@ -74,7 +78,7 @@ export async function tryTargets({ name, region, delivery }: Settings): Promise<
   // A second attempt could page twice.
   const client = new LambdaClient({ ...CLIENT_DEFAULTS, region, requestHandler, maxAttempts: 1 });
   const FunctionName = `${name}-deliver`;
-  const tryOne = async (target: string): Promise<Check> => {
+  const tryOne = async ({ id: target }: { id: string }): Promise<Check> => {
     const check = `test-${target}`;
     const request: TrialRequest = { tryTarget: target };
     try {
@@ -87,7 +91,7 @@ export async function tryTargets({ name, region, delivery }: Settings): Promise<
       return failed(check, message, 'You need lambda:InvokeFunction on it.');
     }
   };
-  return severalAtOnce(4, delivery?.targets ?? [], tryOne);
+  return severalAtOnce(4, await readTargets(region, delivery?.targetParameters ?? []), tryOne);
 }
 
 /** It has `clears: 'critical'`, so it reaches addresses with any `minHarm`, but pages nobody. */

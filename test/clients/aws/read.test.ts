@@ -36,6 +36,13 @@ it('finds the account by the endpoint, however it is spelled, and then asks only
   expect(access.asked).toEqual(['2']);
 });
 
+it("asks only our own account and the one that the cluster's roles name, of 1,000", async () => {
+  const members = Array.from({ length: 1000 }, (_, index) => String(111_122_223_000 + index));
+  const access = { ...fleet({ '111122223333/us-west-2': 'https://A.example' }), accounts: ['own', ...members] };
+  expect((await readState(access, subject('https://A.example'))).account).toBe('111122223333');
+  expect(new Set(access.asked)).toEqual(new Set(['own', '111122223333']));
+});
+
 it.each([
   [undefined, /2 accounts have a cluster prod/],
   ['https://C.example', /its endpoint is not https:\/\/C.example/],

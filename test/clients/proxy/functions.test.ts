@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import type { BundleName } from '../../../infra/names.ts';
 import { proxyVariables } from '../../../infra/network.ts';
 import { SIZES } from '../../../infra/sizes.ts';
-import { DELIVERY_VARIABLE, type DeliveryConfig } from '../../../lib/alerts/delivery/config.ts';
+import { DELIVERY_VARIABLE, type StoredDeliveryConfig } from '../../../lib/alerts/delivery/config.ts';
 import { OWN_ACCOUNT } from '../../../lib/clients/aws/api.ts';
 import { sdkWriter } from '../../../lib/clients/aws/write.ts';
 import { Sandbox } from '../../../lib/sandbox/sandbox.ts';
@@ -127,14 +127,16 @@ describe("with the proxy's login in a secret", () => {
 
 it("posts to a webhook through the proxy, and names a proxy that refuses, but not the webhook's path", async () => {
   const posted: string[] = [];
+  const targets = [{ id: 'slack-ops', kind: 'slack', secret: 'ops', minHarm: 'info' }];
   const served = await serve(new Sandbox(), ({ url, body }) => {
+    if (body.includes('/targets')) return json({ Parameter: { Value: JSON.stringify(targets) } });
     if (url.pathname !== '/dummy-hook') return json({ SecretString: `${network.url('slack')}/dummy-hook` });
     posted.push(JSON.parse(body).text);
     return { status: 200, body: 'ok' };
   });
   onTestFinished(() => served.close());
   const network = await startNetwork(served.url);
-  const config: DeliveryConfig = {
+  const config: StoredDeliveryConfig = {
     name: 'drift-sync',
     stack: 'DriftSync',
     region: 'us-west-2',
@@ -142,7 +144,7 @@ it("posts to a webhook through the proxy, and names a proxy that refuses, but no
     historyDays: 90,
     topicArn: 'arn:aws:sns:us-west-2:123456789012:drift-sync-delivery',
     queues: { incoming: '', outgoing: '', undelivered: '' },
-    targets: [{ id: 'slack-ops', kind: 'slack', secret: 'ops', minHarm: 'info' }],
+    targetParameters: ['/targets'],
   };
   const deliver = await start('deliver', {
     ...network.env,
