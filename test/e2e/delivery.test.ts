@@ -170,6 +170,7 @@ afterAll(async () => {
 it("has doctor try each target, and leaves PagerDuty's test resolved", async () => {
   vi.stubEnv('AWS_ENDPOINT_URL_LAMBDA', mock);
   vi.stubEnv('AWS_ENDPOINT_URL_SNS', moto.url);
+  vi.stubEnv('AWS_ENDPOINT_URL_SSM', moto.url);
   expect(await tryTargets(deployment.settings)).toMatchObject([
     { name: 'test-pagerduty-on-call', status: 'passed', text: expect.stringContaining('and then its resolve') },
     { name: 'test-slack-ops', status: 'passed' },

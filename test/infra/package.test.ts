@@ -32,7 +32,7 @@ const OLDEST_PEERS = Object.entries<string>(peerDependencies).map(([name, range]
 const COMMONJS_APP = `
   const { App, Stack } = require('aws-cdk-lib');
   const app = new App({ outdir: 'cdk.out' });
-  new (require('${NAME}').DriftSync)(new Stack(app, 'Hub'), 'DriftSync');
+  new (require('${NAME}').DriftSync)(new Stack(app, 'Hub'), 'DriftSync', { noAlertTargets: true });
   console.log(Object.values(app.synth().stacks[0].template.Resources).filter(({ Type }) => /Function$/.test(Type)).length);
 `;
 
