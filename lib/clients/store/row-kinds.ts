@@ -31,8 +31,6 @@ function causeOf(error: unknown): string {
 export class RowKind<T> {
   readonly #schema: z.ZodType<T>;
   readonly #migrate: (old: unknown, format: number) => unknown;
-  /** Compiled at first use, as most commands read only a few kinds. */
-  #compiled: z.ZodType<T> | undefined;
   /** The last body that passed in the present format. A row is mostly read again unchanged. */
   #lastValid: string | undefined;
 
@@ -41,13 +39,9 @@ export class RowKind<T> {
     this.#migrate = migrate;
   }
 
-  #isValid(body: unknown): boolean {
-    return z.validate((this.#compiled ??= z.compile(this.#schema)), body);
-  }
-
   /** Returns the input and not zod's copy, so that unknown keys survive. */
   #checked(body: unknown): T {
-    if (!this.#isValid(body)) this.#schema.parse(body);
+    this.#schema.parse(body);
     return body as T;
   }
 
@@ -73,7 +67,7 @@ export class RowKind<T> {
     const body = JSON.stringify(value);
     try {
       // JSON drops a map's undefined entries, so the text may be valid where the value is not.
-      if (!this.#isValid(value)) this.#checked(JSON.parse(body));
+      if (!z.validate(this.#schema, value)) this.#checked(JSON.parse(body));
     } catch (error) {
       throw new TypeError(`The record ${name} was not written, as it is not valid: ${causeOf(error)}.`);
     }
