@@ -7,8 +7,14 @@ const unit = unitFiles();
 
 const shared = {
   isolate: false,
-  // The planner makes much short-lived garbage, and a larger young generation collects it far less often.
-  execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=64'],
+  execArgv: [
+    // The planner makes much short-lived garbage, and a larger young generation collects it far less often.
+    '--min-semi-space-size=32',
+    '--max-semi-space-size=64',
+    // Every core is busy, so V8's background threads are not free. Few tests run long enough to repay its optimiser.
+    '--single-threaded-gc',
+    '--no-opt',
+  ],
   setupFiles: ['test/support/suite/reset-worker.ts'],
   // These only end a hang. On a busy machine, a test that shares its core can take ten times as long as alone.
   testTimeout: 300_000,

@@ -77,7 +77,11 @@ async function synthesised(moto: Moto, context: Record<string, string>) {
   const folder = join(inject('runFolder'), createHash('sha256').update(JSON.stringify(context)).digest('hex'));
   if (existsSync(folder)) return folder;
   const draft = await mkdtemp(`${folder}-`);
-  await cdk(['synth', '--quiet', '--output', draft, ...contextFlags(context)], moto.env);
+  // CDK's validation is three quarters of a synth. The tests of the templates run it.
+  await cdk(['synth', '--quiet', '--output', draft, ...contextFlags(context)], {
+    ...moto.env,
+    CDK_VALIDATION: 'false',
+  });
   // Another worker may have been faster.
   return rename(draft, folder).then(
     () => folder,
