@@ -47,11 +47,12 @@ async function takeIncoming({ body }: SQSRecord): Promise<void> {
   await dispatch(incoming, ports);
 }
 
-async function takeJob({ body, attributes, receiptHandle }: SQSRecord): Promise<void> {
+async function takeJob(record: SQSRecord): Promise<void> {
+  const { body, attributes, receiptHandle } = record;
   const job = parseJob(body);
   if (!job) {
     logger.error('A message is not a job');
-    return queues.deadLetter(body, 'unreadable');
+    return queues.deadLetter(record, 'unreadable');
   }
   const attempt = Number(attributes.ApproximateReceiveCount);
   try {
@@ -66,7 +67,7 @@ async function takeJob({ body, attributes, receiptHandle }: SQSRecord): Promise<
       fate: next,
       cause: messageOf(error),
     });
-    if (next === 'dead-letter') await queues.deadLetter(body, job.target);
+    if (next === 'dead-letter') await queues.deadLetter(record, job.target);
     if (typeof next === 'string') return;
     await queues.postpone(receiptHandle, next.wait);
     throw new Postponed();

@@ -7,7 +7,13 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { PublishCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
-import { CreateQueueCommand, DeleteMessageCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
+import {
+  CreateQueueCommand,
+  DeleteMessageCommand,
+  ReceiveMessageCommand,
+  SendMessageCommand,
+  SQSClient,
+} from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, beforeEach, expect, it, vi } from 'vitest';
 import { emailTopic, type DeliveryConfig } from '../../lib/alerts/delivery/config.ts';
 import { snsPublisher } from '../../lib/alerts/sns.ts';
@@ -245,6 +251,19 @@ it('makes a dead letter of what a target refuses, but not of the alarm about tha
   expect(dead).toMatchObject([{ target: 'slack-ops', alert: { id: 'c-refused.1' } }]);
   expect([actions(), titles(), answers[HOOK], waits]).toEqual([['trigger c-refused'], [], [], []]);
   expect(deliver.log()).toContain('Slack answered HTTP 404 (no_service).');
+});
+
+it('keeps a dead letter that is moved back at once, and refused again', async () => {
+  answers[HOOK] = [{ status: 404 }, { status: 404 }];
+  await publish(incident('c-again')[0]);
+  await work();
+  const moveBack = ({ body, attributes: { MessageGroupId, MessageDeduplicationId } }: any) => {
+    const message = { MessageBody: body, MessageGroupId, MessageDeduplicationId };
+    return sqs.send(new SendMessageCommand({ QueueUrl: config.queues.outgoing, ...message }));
+  };
+  const moved = await drain(config.queues.undelivered, moveBack);
+  await work();
+  expect([moved.length, answers[HOOK], await drain(config.queues.undelivered)]).toEqual([1, [], moved]);
 });
 
 it('has logged no secret, and has used exactly the actions that it is granted', () => {

@@ -7,17 +7,22 @@ import type { DeliveryPorts } from './ports.ts';
 interface DeliveryQueues extends Pick<DeliveryPorts, 'enqueue' | 'enqueueLater'> {
   /** Hides a job, and so its target's later ones, for this long. */
   postpone: (receiptHandle: string, seconds: number) => Promise<void>;
-  deadLetter: (body: string, group: string) => Promise<void>;
+  deadLetter: (message: { messageId: string; body: string }, group: string) => Promise<void>;
 }
 
 export function deliveryQueues(client: SQSClient, urls: DeliveryConfig['queues']): DeliveryQueues {
-  const sendInOrder = async (QueueUrl: string, MessageBody: string, MessageGroupId: string): Promise<void> => {
-    const MessageDeduplicationId = createHash('sha256').update(MessageBody).digest('hex');
-    await client.send(new SendMessageCommand({ QueueUrl, MessageBody, MessageGroupId, MessageDeduplicationId }));
-  };
   return {
-    enqueue: (job) => sendInOrder(urls.outgoing, JSON.stringify(job), job.target),
-    deadLetter: (body, group) => sendInOrder(urls.undelivered, body, group),
+    async enqueue(job) {
+      const MessageBody = JSON.stringify(job);
+      const MessageDeduplicationId = createHash('sha256').update(MessageBody).digest('hex');
+      const input = { QueueUrl: urls.outgoing, MessageBody, MessageGroupId: job.target, MessageDeduplicationId };
+      await client.send(new SendMessageCommand(input));
+    },
+    // SQS drops a repeated id for 5 minutes. A job that is moved back keeps its body, but gets a new message id.
+    async deadLetter({ messageId, body: MessageBody }, MessageGroupId) {
+      const input = { QueueUrl: urls.undelivered, MessageBody, MessageGroupId, MessageDeduplicationId: messageId };
+      await client.send(new SendMessageCommand(input));
+    },
     async enqueueLater(job, DelaySeconds) {
       await client.send(
         new SendMessageCommand({ QueueUrl: urls.incoming, MessageBody: JSON.stringify(job), DelaySeconds }),
