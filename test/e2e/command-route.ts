@@ -17,6 +17,8 @@ export const personArn = (accessKey: string) => `arn:aws:sts::123456789012:assum
 export async function signer({ headers }: Pick<IncomingMessage, 'headers'>, body: string, region: string) {
   const [, accessKeyId = '', names = ''] =
     /Credential=(\w+)\/.*SignedHeaders=([^,]+)/.exec(headers.authorization ?? '') ?? [];
+  const mustBeSigned = Object.keys(headers).filter((name) => /^(host|content-type|x-amz-.*)$/.test(name));
+  if (!mustBeSigned.every((name) => names.split(';').includes(name))) return undefined;
   const hostname = `sts.${region}.amazonaws.com`;
   const signed = Object.fromEntries(
     names.split(';').map((name) => [name, name === 'host' ? hostname : String(headers[name])]),

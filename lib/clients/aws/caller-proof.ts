@@ -19,8 +19,10 @@ interface SignedRequest {
   body: string;
 }
 
-function bindingOf({ target, body }: SignedRequest): string {
-  return createHash('sha256').update(`${target}\n${body}`).digest('hex');
+/** What the caller signs and the function sends, besides the host. */
+function headersFor({ target, body }: SignedRequest): Record<string, string> {
+  const binding = createHash('sha256').update(`${target}\n${body}`).digest('hex');
+  return { 'content-type': 'application/x-www-form-urlencoded', [BINDING]: binding };
 }
 
 function only(headers: Record<string, string>): Record<string, string> {
@@ -39,7 +41,7 @@ export async function proveCaller(subject: SignedRequest, config: STSClientConfi
     sha256: Sha256,
     applyChecksum: false,
   });
-  const headers = { host: hostname, [BINDING]: bindingOf(subject) };
+  const headers = { host: hostname, ...headersFor(subject) };
   return only(
     (await signer.sign({ method: 'POST', protocol: 'https:', hostname, path: '/', headers, body: BODY })).headers,
   );
@@ -57,10 +59,9 @@ export async function identifyCaller(
     throw new UsageError('Nothing was done: the request does not prove who sent it.');
   const signer: STSClientConfig['signer'] = {
     sign: async (request) => {
-      Object.assign(request.headers, only(proof), {
-        [BINDING]: bindingOf(subject),
-        'content-length': String(BODY.length),
-      });
+      // AWS wants every x-amz-* header signed, and the caller could not know this one.
+      delete request.headers['x-amz-user-agent'];
+      Object.assign(request.headers, only(proof), headersFor(subject), { 'content-length': String(BODY.length) });
       return Object.assign(request, { body: BODY });
     },
   };
