@@ -1,15 +1,34 @@
 /** Runs operations inside a stack, through the function that the caller's IAM policy lets them invoke. */
 import { gunzipSync } from 'node:zlib';
-import { InvokeCommand, LambdaClient, ResourceNotFoundException } from '@aws-sdk/client-lambda';
+import {
+  InvokeCommand,
+  LambdaClient,
+  ResourceNotFoundException,
+  type InvokeCommandOutput,
+} from '@aws-sdk/client-lambda';
 import { proveCaller } from '../../clients/aws/caller-proof.ts';
-import { CLIENT_DEFAULTS, diagnose } from '../../clients/aws/client.ts';
+import { CLIENT_DEFAULTS, diagnose, isWaking } from '../../clients/aws/client.ts';
 import { onlyReads, type Operation, type Perform, type ResultOf } from '../../commands/operations.ts';
 import { withStop } from '../../commands/results/note.ts';
 import type { Envelope, Reply } from '../../commands/serve.ts';
 import { functionOf, COMMAND_SECONDS, type Access, type Settings } from '../../core/settings.ts';
+import { withBackOff } from '../../core/util/back-off.ts';
+import { systemClock, type Clock } from '../../core/util/clock.ts';
 import { OutsideError, UsageError } from '../../core/util/errors.ts';
+import { warn } from '../output.ts';
 
-export function remotePerformer(settings: Settings, access: Access): Perform {
+const WAKE_MINUTES = 10;
+const WAKE_POLL = 5000;
+
+function onceAwake<Result>(name: string, clock: Clock, invoke: () => Promise<Result>): Promise<Result> {
+  return withBackOff(clock, invoke, (WAKE_MINUTES * 60_000) / WAKE_POLL, (error, attempt) => {
+    if (!isWaking(error)) return undefined;
+    if (attempt === 1) warn(`Lambda is waking the idle function ${name}. Waiting up to ${WAKE_MINUTES} minutes.`);
+    return WAKE_POLL;
+  });
+}
+
+export function remotePerformer(settings: Settings, access: Access, clock = systemClock): Perform {
   const config = { ...CLIENT_DEFAULTS, region: settings.region };
   const { name: FunctionName, target } = functionOf(settings, access);
   return async <Name extends Operation>(name: Name, request: object): Promise<ResultOf<Name>> => {
@@ -27,9 +46,11 @@ export function remotePerformer(settings: Settings, access: Access): Perform {
 
     const body = JSON.stringify({ name, request });
     const proof = access === 'operator' ? await proveCaller({ target, body }, config) : undefined;
-    const invoke = new InvokeCommand({ FunctionName, Payload: JSON.stringify({ body, proof } satisfies Envelope) });
-    const { Payload, FunctionError } = await client.send(invoke).catch((error: unknown) => {
+    const input = { FunctionName, Payload: JSON.stringify({ body, proof } satisfies Envelope) };
+    const invoke = (): Promise<InvokeCommandOutput> => client.send(new InvokeCommand(input));
+    const { Payload, FunctionError } = await onceAwake(FunctionName, clock, invoke).catch((error: unknown) => {
       const { detail, retryable, status } = diagnose(error);
+      if (isWaking(error)) throw failure(`it is still not ready, and nothing was done. ${detail}`, true, false);
       if (error instanceof ResourceNotFoundException)
         throw new UsageError(`The stack has no function ${FunctionName}. Deploy this release.`);
       if (status === 403 && !retryable) {

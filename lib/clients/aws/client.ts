@@ -76,6 +76,16 @@ export function diagnose(cause: unknown): { detail: string; retryable: boolean; 
   };
 }
 
+const WAKING = ['ResourceNotReadyException', 'CodeArtifactUserPendingException', 'ENINotReadyException'];
+
+/**
+ * Lambda deactivates a function that has been idle for weeks. The next invocation wakes it, and until it is ready each
+ * one fails without running it.
+ */
+export function isWaking(error: unknown): boolean {
+  return WAKING.includes((error as Error).name);
+}
+
 /** The error for a failed call to one of the deployment's own resources. `action` completes "Cannot ...". */
 export function awsFault(action: string, cause: unknown, sharedBy?: string): OutsideError {
   const { detail, retryable, reason } = diagnose(cause);

@@ -6,7 +6,7 @@ import { messageOf } from '../../core/util/errors.ts';
 import { clip } from '../../core/util/text.ts';
 import { ProxyAwareAgent } from '../proxy/agent.ts';
 import { PROXY_FAILED } from '../proxy/choose.ts';
-import { CLIENT_DEFAULTS, diagnose, PROXY_TIMEOUT } from './client.ts';
+import { CLIENT_DEFAULTS, diagnose, isWaking, PROXY_TIMEOUT } from './client.ts';
 
 const MOST_WORDS = 400;
 const TIME_OUT = 10_000;
@@ -45,6 +45,7 @@ function answerTo(error: unknown, left: boolean, prefix: string): Answer {
   const { detail, retryable, status } = diagnose(error);
   const words = prefix + detail;
   if (!left) return refused(words, retryable);
+  if (isWaking(error)) return refused(words, true);
   if (status === 0 && (code === PROXY_FAILED || NOT_CONNECTED.test(`${code} ${messageOf(error)}`)))
     return refused(`${prefix}No connection: ${messageOf(error) || code}`, true);
   if (status < 400 || status >= 500 || status === 408)
