@@ -39,22 +39,33 @@ export function decisionsOf({ alert, minHarm, selected, receipts }: DeliveryInpu
     const following = !!before?.open;
     const reported = following || (selected && !!news.was && isAtLeast(news.was, minHarm));
     const open = !position.ended && (selected || following) && isAtLeast(news.harm, minHarm);
+    const rose = reported && !!news.was && news.was !== 'critical' && isAtLeast(news.was, minHarm);
+    const escalated = open && news.harm === 'critical' && (rose || before?.escalated);
     return {
       news,
       arrival: 'new',
       action: open ? 'trigger' : reported ? 'resolve' : undefined,
-      receipt: { position, open },
+      receipt: { position, open, ...(escalated && { escalated }) },
     };
   });
 }
 
-/** A partial all-clear triggers nothing, as it would reopen an incident that someone has resolved in PagerDuty. */
-export function pagerAction(
+/**
+ * PagerDuty only logs a second trigger of one key, and keeps the first one's severity. So an incident that turns critical
+ * gets a second key, which pages, for as long as it stays critical.
+ */
+export function pagerActions(
   { alert, receipts }: DeliveryInput,
-  { news, action }: IncidentDecision,
-): IncidentDecision['action'] {
-  const isPartialAllClear = alert.kind === 'all-clear' && receipts.get(news.key)?.open;
-  return action === 'trigger' && isPartialAllClear ? undefined : action;
+  { news: { key }, action, receipt }: IncidentDecision,
+): { action: 'trigger' | 'resolve'; key: string }[] {
+  if (!action) return [];
+  const before = receipts.get(key);
+  // A trigger would reopen an incident that someone has resolved in PagerDuty.
+  const isPartialAllClear = action === 'trigger' && alert.kind === 'all-clear' && before?.open;
+  const actions = isPartialAllClear ? [] : [{ action, key }];
+  if (receipt?.escalated !== before?.escalated)
+    actions.push({ action: receipt?.escalated ? 'trigger' : 'resolve', key: `${key}.critical` });
+  return actions;
 }
 
 /** For Slack and e-mail. `superseded` goes into the digest, as its commands may no longer be right. */

@@ -2,7 +2,7 @@
 import type { Digest, DigestEntry } from '../../core/records/delivery-rows.ts';
 import { DamagedRecordError, messageOf } from '../../core/util/errors.ts';
 import type { DeliveryTarget } from './config.ts';
-import { whenToSend, pagerAction, receiptKeys, decisionsOf, type IncidentDecision } from './decide.ts';
+import { whenToSend, pagerActions, receiptKeys, decisionsOf, type IncidentDecision } from './decide.ts';
 import { DIGEST_SECONDS, digestMessage, entryOf, MAX_NEWS } from './digest.ts';
 import type { DeliveryJob } from './messages.ts';
 import { resolveEvent, triggerEvent } from './pagerduty.ts';
@@ -67,9 +67,10 @@ async function sendAlert(
 
   if (target.kind === 'pagerduty') {
     for (const decision of decisions) {
-      const action = pagerAction(input, decision);
-      if (action === 'trigger') await ports.page(target, triggerEvent(alert, decision.news, config.name));
-      if (action === 'resolve') await ports.page(target, resolveEvent(decision.news.key));
+      for (const { action, key } of pagerActions(input, decision)) {
+        const event = action === 'trigger' ? triggerEvent(alert, { ...decision.news, key }, config) : resolveEvent(key);
+        await ports.page(target, event);
+      }
       await saveReceipt(decision);
     }
     return;

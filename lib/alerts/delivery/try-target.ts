@@ -31,7 +31,7 @@ async function send(id: string, ports: DeliveryPorts): Promise<string> {
   }
   // Queued first, so that neither a crash nor a trigger that arrives after its time-out leaves the incident open.
   await ports.enqueueLater({ version: 1, target: id, task: 'resolve-test', key }, SECOND_RESOLVE_SECONDS);
-  await ports.page(target, triggerEvent(alert, { key, state: 'opened', harm: 'info' }, ports.config.name));
+  await ports.page(target, triggerEvent(alert, { key, state: 'opened', harm: 'info' }, ports.config));
   const triggered = `PagerDuty accepted a trigger of ${key} with the severity info`;
   await ports.page(target, resolveEvent(key)).catch((error: unknown) => {
     throw new Error(`${triggered}, but not its resolve, which is tried again in a minute. ${messageOf(error)}`);

@@ -4,8 +4,14 @@ import { z } from 'zod';
 /** An alert's place among the alerts about one incident. Those of one `series` are numbered in order. */
 const position = z.object({ at: z.number(), series: z.string(), number: z.number(), ended: z.boolean() });
 
-/** The latest alert about one incident that a target was handed. `open`: it was sent, and the target awaits the all-clear. */
-export const receipt = z.object({ position, open: z.boolean() });
+/** The latest alert about one incident that a target was handed. */
+export const receipt = z.object({
+  position,
+  /** It was sent, and the target awaits the all-clear. */
+  open: z.boolean(),
+  /** It is critical, and the target first heard of it at a lesser harm. */
+  escalated: z.boolean().optional(),
+});
 
 const digestEntry = z.object({ id: z.string(), time: z.string(), cluster: z.string(), news: z.array(z.string()) });
 

@@ -34,13 +34,19 @@ describe('an alert with long and odd text', () => {
   });
 
   it('fits PagerDuty', () => {
-    const event = { routing_key: KEY, ...triggerEvent(alert, alert.incidents[0]!, 'drift-sync') };
+    const event = {
+      routing_key: KEY,
+      ...triggerEvent(alert, alert.incidents[0]!, { name: 'drift-sync', stack: 'DriftSync', region: 'us-west-2' }),
+    };
     expect(pagerDutyEvent.parse(event)).toMatchObject({
       dedup_key: 'c-prod.1',
       payload: {
         severity: 'critical',
         source: 'prod',
-        custom_details: { 'What to do': expect.stringContaining(commands[1]!) },
+        custom_details: {
+          'What to do': expect.stringContaining(commands[1]!),
+          'What is open now': expect.stringMatching(/\ndrift-sync status --stack DriftSync --region us-west-2$/),
+        },
       },
     });
   });

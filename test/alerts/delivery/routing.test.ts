@@ -176,3 +176,32 @@ describe('a failed job', () => {
     expect(secondsToWait(header, START)).toBe(seconds);
   });
 });
+
+describe('a pager that takes warnings', () => {
+  const [warned, risen] = [step(1, 'warning'), step(2, 'critical', 'warning')];
+  const rise = ['trigger c-prod.1 warning', 'trigger c-prod.1 critical', 'trigger c-prod.1.critical critical'];
+
+  it.each<[string, object[], string[]]>([
+    [
+      'pages under a second key when the harm turns critical, and resolves both',
+      [warned, risen, risen, step(3, 'critical', 'critical'), step(4, 'ended', 'critical')],
+      [...rise, 'trigger c-prod.1 critical', 'resolve c-prod.1', 'resolve c-prod.1.critical'],
+    ],
+    [
+      'resolves the second key when the harm falls',
+      [warned, risen, step(3, 'warning', 'critical', { kind: 'all-clear' }), step(4, 'ended', 'warning')],
+      [...rise, 'resolve c-prod.1.critical', 'resolve c-prod.1'],
+    ],
+    [
+      'needs one key for an incident that it first hears of as critical',
+      [step(1, 'info'), step(2, 'critical', 'info'), step(3, 'ended', 'critical')],
+      ['trigger c-prod.1 critical', 'resolve c-prod.1'],
+    ],
+  ])('%s', async (_, messages, events) => {
+    const delivery = deliveryTo(pager({ minHarm: 'warning' }));
+    await delivery.take(...messages);
+    const lineOf = ({ event_action, dedup_key, payload }: any) =>
+      [event_action, dedup_key, payload?.severity].join(' ').trim();
+    expect(delivery.events.map(lineOf)).toEqual(events);
+  });
+});
