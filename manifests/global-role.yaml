@@ -1,5 +1,6 @@
 # For access with a Rancher API token. Apply this to Rancher's management cluster ("local"), give a user this role
 # and "User-Base", and create an API key with no scope as that user.
+# If Rancher disables or deletes inactive users, `drift-sync doctor` prints the command that exempts this one.
 apiVersion: management.cattle.io/v3
 kind: GlobalRole
 metadata:

@@ -2,9 +2,10 @@
  * The alert texts for a problem of the fleet or the service. One cause is one problem, however many clusters it
  * affects.
  */
+import { quote } from 'shlex';
 import { toFindCause, type AlertKind, type NextStep } from '../core/model/alert.ts';
 import { type Problem } from '../core/model/incident.ts';
-import { command, count } from '../core/util/text.ts';
+import { command, count, plain } from '../core/util/text.ts';
 
 interface ProblemWords {
   kind: AlertKind;
@@ -16,6 +17,16 @@ interface ProblemWords {
 }
 
 const STILL_PROTECTED = 'No cluster has lost its protection. A save in a gated cluster waits.';
+
+export const USER_RETENTION = "Rancher's user retention counts only logins, and the use of a token is none.";
+
+export function toExemptUser(id: string): Required<NextStep> {
+  const patch = `'{"disableAfter":"0s","deleteAfter":"0s"}'`;
+  return {
+    text: "To exempt the user, run this on Rancher's management cluster",
+    command: `kubectl patch userattributes.management.cattle.io ${quote(plain(id))} --type merge --patch ${patch}`,
+  };
+}
 
 function affectedName({ affected }: Problem): string {
   return affected?.count === 1 ? (affected.clusters[0]?.name ?? '') : count(affected?.count ?? 0, 'cluster');
@@ -37,7 +48,7 @@ function toMendPolicy(flags: string[]): NextStep {
 }
 
 function wordsFor(problem: Problem, flags: string[]): ProblemWords {
-  const { name, details, about } = problem;
+  const { name, cause, details, about } = problem;
   const ended = problem.harm === 'critical';
   const subject = affectedName(problem);
   const fault = (title: string, over: string, lead?: string): ProblemWords => ({
@@ -71,6 +82,11 @@ function wordsFor(problem: Problem, flags: string[]): ProblemWords {
     case 'workers':
       return fault('No worker finishes a reconcile', 'The workers are running again', effect);
     case 'token': {
+      if (cause !== undefined) {
+        const title = `Rancher will lock out the token's user at ${about}`;
+        const words = fault(title, "Rancher no longer plans to lock out the token's user", USER_RETENTION);
+        return { ...words, kind: 'token', next: [toExemptUser(cause), ...toConfirm] };
+      }
       const lead = 'Create a new API token in Rancher and store it in the secret. No deploy is needed.';
       const words = fault(`The Rancher token expires at ${about}`, 'The Rancher token has been renewed', lead);
       return { ...words, kind: 'token', next: toConfirm };

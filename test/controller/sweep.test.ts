@@ -74,11 +74,25 @@ it('says at once that the token is refused', async () => {
 it('announces a token that expires within 14 days, once', async () => {
   const run = await running();
   const expiry = run.clock.now() + 14 * 86_400_000 + 90 * 60_000;
-  run.service.ports.rancher.tokenExpiry = async () => expiry;
+  run.service.ports.rancher.tokenExpiry = async () => ({ at: expiry });
   await run.service.runFor(3700);
   expect(run.alerts()).toEqual([]);
   await run.service.runFor(3 * 3600);
   expect(run.alerts()).toMatchObject([{ kind: 'token' }]);
+});
+
+it("announces that user retention will lock out the token's user, and the end of that", async () => {
+  const run = await running();
+  const at = run.clock.now() + 13 * 86_400_000;
+  run.service.ports.rancher.tokenExpiry = async () => ({ at, inactiveUser: 'u-abcde' });
+  await run.service.runFor(3700);
+  run.service.ports.rancher.tokenExpiry = async () => undefined;
+  await run.service.runFor(3700);
+  const command = `kubectl patch userattributes.management.cattle.io u-abcde --type merge --patch '{"disableAfter":"0s","deleteAfter":"0s"}'`;
+  expect(run.alerts()).toMatchObject([
+    { kind: 'token', title: expect.stringContaining("will lock out the token's user"), fix: { command } },
+    { kind: 'all-clear' },
+  ]);
 });
 
 it('rancher 28130: writes to neither of two Clusters for one EKS cluster, and says so', async () => {

@@ -1,6 +1,12 @@
 import type { Fence, InstalledFence } from '../../core/model/gate.ts';
 import type { PatchOperation } from '../../core/model/types.ts';
 
+export interface TokenExpiry {
+  at: number;
+  /** The id of the token's user, if Rancher's user retention disables or deletes it before the token expires. */
+  inactiveUser?: string;
+}
+
 /** The calls that we make to Rancher's management cluster. Failures are thrown as `RancherError`. */
 export interface RancherApi {
   /** One page of Cluster objects, unparsed, so that a malformed one cannot hide the others. */
@@ -10,8 +16,8 @@ export interface RancherApi {
   patchCluster(id: string, patch: PatchOperation[], options?: { dryRun?: boolean }): Promise<void>;
   /** The setting `server-version`; undefined when it is absent or we may not read it. */
   serverVersion(): Promise<string | undefined>;
-  /** When our Rancher API token expires; undefined for other credentials, no expiry, or no right to know. */
-  tokenExpiry(): Promise<number | undefined>;
+  /** When our Rancher API token stops working; undefined for other credentials, no expiry, or no right to know. */
+  tokenExpiry(): Promise<TokenExpiry | undefined>;
   /** Since when the operator's phase for this cluster has been `active`; undefined if it is not, or we cannot know. */
   operatorIdleSince(id: string): Promise<number | undefined>;
   /** Reads the gate's admission policies and their bindings. */

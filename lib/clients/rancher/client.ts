@@ -7,20 +7,18 @@ import type { RancherApi } from './api.ts';
 import { downstreamFault } from './faults.ts';
 import { installedFence, probeFence, setOptOut } from './fence.ts';
 import { EKS_CONFIGS } from './probes.ts';
+import { tokenExpiry } from './token-expiry.ts';
 import { anyObject, caller, MANAGEMENT, named, type RancherCall } from './transport.ts';
 
 const TIMEOUT = 8000;
 /** A Cluster holds its config three times over, so a page is a few megabytes. */
 const PAGE_SIZE = 100;
-const API_TOKEN = /^(?<extension>ext\/)?(?<name>[\w.-]+):/;
 
 const list = z.object({
   items: z.array(z.unknown()),
   metadata: z.object({ continue: z.string().nullish() }).nullish(),
 });
 const setting = anyObject.extend({ value: z.string().nullish(), default: z.string().nullish() });
-const expiry = z.object({ expiresAt: z.string().nullish() });
-const extensionExpiry = z.object({ status: expiry }).transform(({ status }) => status);
 
 /** Makes each call once: the caller decides whether to retry. */
 export function rancherClient(access: RancherAccess, { timeout = TIMEOUT } = {}): RancherApi {
@@ -55,19 +53,7 @@ export function rancherClient(access: RancherAccess, { timeout = TIMEOUT } = {})
       return value || fallback || undefined;
     },
 
-    async tokenExpiry() {
-      if (access.credential === 'iam') return undefined;
-      const token = (await access.kubeConfig()).getCurrentUser()?.token ?? '';
-      const { extension, name } = API_TOKEN.exec(token)?.groups ?? {};
-      if (!name) return undefined;
-      // Rancher shows users their own tokens: at /v3 with no right at all, and the newer kind with `get` on their type.
-      const url = extension
-        ? `${access.server}/apis/ext.cattle.io/v1/tokens/${name}`
-        : `${new URL(access.server).origin}/v3/tokens/${name}`;
-      const answer = await call("read the token's expiry", url);
-      if (answer.status === 403 || answer.status === 404) return undefined;
-      return Date.parse(answer.read(extension ? extensionExpiry : expiry).expiresAt ?? '') || undefined;
-    },
+    tokenExpiry: () => tokenExpiry(call, access),
 
     operatorIdleSince: (id) => operatorIdleSince(call, access.server, id),
 

@@ -1,4 +1,5 @@
 /** The connection to Rancher: address, certificate, token and rights. */
+import { toExemptUser, USER_RETENTION } from '../../alerts/problem-words.ts';
 import { TOKEN_WARNING } from '../../controller/fleet/problems.ts';
 import { retrying } from '../../controller/reconcile/failure.ts';
 import type { Settings } from '../../core/settings.ts';
@@ -124,8 +125,14 @@ async function checkExpiry({ ports, settings }: DoctorContext): Promise<Check> {
   const name = 'token-expiry';
   const expiry = await ports.rancher.tokenExpiry();
   if (expiry === undefined) return unchecked(name, 'Rancher shows no expiry for this credential; it may have none.');
-  const text = `The token expires at ${timestamp(expiry)}.`;
-  return expiry - ports.clock.now() > TOKEN_WARNING ? passed(name, text) : warning(name, text, fixes(settings).token);
+  const { at, inactiveUser } = expiry;
+  if (inactiveUser !== undefined) {
+    const exempt = toExemptUser(inactiveUser);
+    const text = `Rancher will lock out the token's user at ${timestamp(at)}. ${USER_RETENTION}`;
+    return warning(name, text, `${exempt.text}: ${exempt.command}`);
+  }
+  const text = `The token expires at ${timestamp(at)}.`;
+  return at - ports.clock.now() > TOKEN_WARNING ? passed(name, text) : warning(name, text, fixes(settings).token);
 }
 
 async function checkVersion({ ports }: DoctorContext): Promise<Check> {

@@ -1,4 +1,5 @@
 /** The problems that a sweep finds. Each is critical if it ends a cluster's protection, and otherwise a warning. Pure. */
+import type { TokenExpiry } from '../../clients/rancher/api.ts';
 import type { InstalledFence } from '../../core/model/gate.ts';
 import { worstOf, type Harm } from '../../core/model/harm.ts';
 import type { Problem, ProblemName } from '../../core/model/incident.ts';
@@ -33,7 +34,7 @@ const TIME_TO_RECOVER = 90_000;
 export interface RancherReading {
   clusters: ListedCluster[];
   version?: { value: string | undefined };
-  expiry?: { value: number | undefined };
+  expiry?: { value: TokenExpiry | undefined };
   fence?: InstalledFence;
   refusal?: { value: PatchRefusal | undefined };
 }
@@ -93,9 +94,9 @@ function policyProblems(context: Context): Problem[] {
 
 function tokenProblems({ expiry }: RancherReading, context: Context): Problem[] {
   if (!expiry) return openProblems(context, 'token');
-  const { value = Infinity } = expiry;
-  if (value - context.now > TOKEN_WARNING) return [];
-  return [{ name: 'token', harm: 'warning', details: [], about: timestamp(value) }];
+  const { at = Infinity, inactiveUser } = expiry.value ?? {};
+  if (at - context.now > TOKEN_WARNING) return [];
+  return [{ name: 'token', cause: inactiveUser, harm: 'warning', details: [], about: timestamp(at) }];
 }
 
 function gateProblems({ fence, clusters }: RancherReading, context: Context): Problem[] {

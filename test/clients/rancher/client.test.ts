@@ -226,8 +226,28 @@ describeWithServers('the Rancher client', () => {
       ],
     ])('of %s is read from %s', async (token, path, body) => {
       rancher.answerNext(1, { status: 200, body });
-      expect(await clientWith(token).tokenExpiry()).toBe(Date.parse(expiresAt));
-      expect(rancher.requests.at(-1)).toEqual({ method: 'GET', path });
+      expect(await clientWith(token).tokenExpiry()).toEqual({ at: Date.parse(expiresAt) });
+      expect(rancher.requests.slice(-2)).toEqual(
+        [path, '/v3/users?me=true'].map((one) => ({ method: 'GET', path: one })),
+      );
+    });
+
+    const at = Date.parse(expiresAt);
+    const userWith = (labels?: object) => ({ status: 200, body: { data: [{ id: 'u-abcde', labels }] } });
+    const after = (seconds: number) => String(at / 1000 + seconds);
+    it.each([
+      [
+        userWith({ 'cattle.io/disable-after': after(-9), 'cattle.io/delete-after': after(-1) }),
+        { at: at - 9000, inactiveUser: 'u-abcde' },
+      ],
+      [userWith({ 'cattle.io/delete-after': after(-1) }), { at: at - 1000, inactiveUser: 'u-abcde' }],
+      [userWith({ 'cattle.io/disable-after': after(1), 'cattle.io/last-login': after(-9) }), { at }],
+      [userWith(), { at }],
+      [{ status: 401 }, { at }],
+    ])('is brought forward only by an earlier user retention: %j', async (user, expiry) => {
+      rancher.answerNext(1, { status: 200, body: { expiresAt } });
+      rancher.answerNext(1, user);
+      expect(await client.tokenExpiry()).toEqual(expiry);
     });
 
     it.each([{ status: 200, body: { expiresAt: '' } }, { status: 403 }, { status: 404 }])(

@@ -48,12 +48,16 @@ it.each([
 });
 
 it.each([
-  [13, 'warning'],
-  [15, 'passed'],
-])('judges a token with %d days left', async (days, status) => {
-  const rancher = { tokenExpiry: async () => days * 86_400_000, serverVersion: async () => 'v2.13.0' };
+  [13, undefined, { status: 'warning' }],
+  [15, undefined, { status: 'passed' }],
+  [80, 'u-abcde', { status: 'warning', fix: expect.stringMatching(/kubectl patch userattributes\S+ u-abcde /) }],
+])('judges a token with %d days left, and the inactive user %s', async (days, inactiveUser, check) => {
+  const rancher = {
+    tokenExpiry: async () => ({ at: days * 86_400_000, inactiveUser }),
+    serverVersion: async () => 'v2.13.0',
+  };
   const checks = await rancherChecks({ ports: { rancher, clock: { now: () => 0 } } } as any, listing);
-  expect(checks.find(({ name }) => name === 'token-expiry')?.status).toBe(status);
+  expect(checks.find(({ name }) => name === 'token-expiry')).toMatchObject(check);
 });
 
 it("does not take the user's IAM rights in Rancher for the service's", () => {
