@@ -18,12 +18,11 @@ const OTHER_SETTINGS = [
   'controlPlaneScalingTier',
   'deletionProtection',
   'elasticLoadBalancingEnabled',
-  'kubeApiServerConfig',
-  'kubeControllerManagerConfig',
-  'kubeSchedulerConfig',
   'supportType',
   'zonalShiftEnabled',
 ];
+/** These keys say whether the request has the setting, so EKS may give `false` for a request without it. */
+const HAS_OTHER_SETTING = ['kubeApiServerConfig', 'kubeControllerManagerConfig', 'kubeSchedulerConfig'];
 
 export function editsAllowedBy(option: ApplyEditsOption | undefined): ApplyEdits | undefined {
   if (!option) return undefined;
@@ -51,6 +50,7 @@ export function clusterWrites(scope: Construct): PolicyStatement[] {
     allow(['eks:UpdateClusterVersion'], [cluster]),
     allow(['eks:UpdateClusterConfig'], [cluster], {
       Null: Object.fromEntries(OTHER_SETTINGS.map((key) => [`eks:${key}`, 'true'])),
+      BoolIfExists: Object.fromEntries(HAS_OTHER_SETTING.map((key) => [`eks:${key}`, 'false'])),
     }),
     allow(['eks:UpdateNodegroupConfig'], [nodegroup]),
     allow(['eks:TagResource', 'eks:UntagResource'], [cluster, nodegroup]),
@@ -114,9 +114,10 @@ export function letServicesUse(key: IKey, scope: Construct, name: string, delive
     }),
     new PolicyStatement({
       principals: [new ServicePrincipal(`logs.${stack.region}.amazonaws.com`)],
-      actions: LOG_KEY_ACTIONS,
+      // DescribeKey has no encryption context, so the condition could never allow it.
+      actions: LOG_KEY_ACTIONS.filter((action) => action !== 'kms:DescribeKey'),
       resources: ['*'],
-      conditions: { ArnLike: { 'kms:EncryptionContext:aws:logs:arn': logGroups } },
+      conditions: { StringLike: { 'kms:EncryptionContext:aws:logs:arn': logGroups } },
     }),
   ].map((statement) => key.addToResourcePolicy(statement));
   if (results.every(({ statementAdded }) => statementAdded)) return;

@@ -153,6 +153,18 @@ it("makes each call with the function's role, which is granted these and no othe
   expect(apply.log()).not.toContain('a-value');
 });
 
+it.each([
+  [{}, true],
+  [{ 'eks:loggingType/api': 'false', 'eks:endpointPublicAccess': 'true' }, true],
+  [{ 'eks:kubeApiServerConfig': 'false', 'eks:kubeControllerManagerConfig': 'false' }, true],
+  [{ 'eks:kubeSchedulerConfig': 'false' }, true],
+  [{ 'eks:kubeSchedulerConfig': 'true' }, false],
+  [{ 'eks:deletionProtection': 'false' }, false],
+])('IAM allows an UpdateClusterConfig with the keys %j: %s', (keys, granted) => {
+  const access = { action: 'eks:UpdateClusterConfig', resource: eks.shown().cluster.arn, keys };
+  expect(isGranted(access, statementsOf(template, 'apply'), resolver(template, HUB.account, HUB.region))).toBe(granted);
+});
+
 describe('the function makes no call', () => {
   const roll = () =>
     write('UpdateNodegroupVersion', { clusterName: 'prod', nodegroupName: 'workers', version: '1.40' });
@@ -201,6 +213,8 @@ describe("the worker's writer", () => {
   it.each<[string, SandboxReply, object]>([
     ['throttled', eksError('TooManyRequestsException', 429, 'Rate.'), { is: 'refused', retryable: true }],
     ['busy', eksError('ResourceConflictException', 409, 'Pending.'), { is: 'refused', retryable: true }],
+    ['inactive', eksError('ResourceNotReadyException', 502, 'Idle.'), { is: 'refused', retryable: true }],
+    ['waking', eksError('CodeArtifactUserPendingException', 409, 'Soon.'), { is: 'refused', retryable: true }],
     ['denied', eksError('AccessDeniedException', 403, 'No.'), { is: 'refused', retryable: false }],
     ['gone', eksError('ResourceNotFoundException', 404, 'Gone.'), { is: 'refused', retryable: false }],
     ['down', eksError('ServiceException', 500, 'Oops.'), { is: 'unanswered' }],

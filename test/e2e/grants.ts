@@ -16,6 +16,8 @@ export interface Access {
   resource: string;
   /** The name of the role's session. */
   session?: string;
+  /** The values of the service's own condition keys. */
+  keys?: Record<string, string>;
 }
 
 /** What AWS's service authorization reference says that each call is checked against. */
@@ -39,7 +41,17 @@ export function accessOf({ service, operation, input, region, account }: Recorde
     sts: () => input.RoleArn,
   };
   const action = `${service}:${operation === 'SendMessageBatch' ? 'SendMessage' : operation}`;
-  return { action, resource: resources[service]?.() ?? 'unknown' };
+  const access = { action, resource: resources[service]?.() ?? 'unknown' };
+  return operation === 'UpdateClusterConfig' ? { ...access, keys: clusterConfigKeys(input) } : access;
+}
+
+function clusterConfigKeys({ logging, resourcesVpcConfig: vpc = {} }: RecordedCall['input']): Record<string, string> {
+  const logs = (logging?.clusterLogging ?? []).flatMap(({ types, enabled }: any) =>
+    types.map((type: string) => [`loggingType/${type}`, enabled]),
+  );
+  const endpoint = ['endpointPublicAccess', 'endpointPrivateAccess'].filter((key) => key in vpc);
+  const given = [...logs, ...endpoint.map((key) => [key, vpc[key]])];
+  return Object.fromEntries(given.map(([key, value]) => [`eks:${key}`, String(value)]));
 }
 
 /** Fills in the references that only a deploy resolves. */
@@ -59,16 +71,17 @@ function matches(pattern: string, text: string) {
   return new RegExp(`^${escaped.replaceAll('*', '.*').replaceAll('?', '.')}$`).test(text);
 }
 
-/** A condition that this does not know never holds. */
-function holds({ Condition = {} }: Statement, { resource }: Access) {
-  return Object.entries(Condition).every(([operator, keys]) =>
-    Object.entries(keys).every(
-      ([key, values]) =>
-        // The keys of logging and the endpoint are the only ones of EKS that our calls have.
-        (operator === 'Null' && values === 'true' && /^eks:(?!logging|endpoint)/.test(key)) ||
-        (`${operator} ${key}` === 'StringEquals aws:ResourceAccount' &&
-          [values].flat().includes(resource.split(':')[4]!)),
-    ),
+const OPERATORS: Record<string, (actual: string | undefined, wanted: string[]) => boolean> = {
+  Null: (actual, wanted) => wanted.includes(String(actual === undefined)),
+  BoolIfExists: (actual, wanted) => actual === undefined || wanted.includes(actual),
+  StringEquals: (actual, wanted) => actual !== undefined && wanted.includes(actual),
+};
+
+/** An operator that this does not know never holds. */
+function holds({ Condition = {} }: Statement, { resource, keys }: Access) {
+  const context: Record<string, string | undefined> = { 'aws:ResourceAccount': resource.split(':')[4], ...keys };
+  return Object.entries(Condition).every(([operator, tests]) =>
+    Object.entries(tests).every(([key, wanted]) => OPERATORS[operator]?.(context[key], [wanted].flat())),
   );
 }
 

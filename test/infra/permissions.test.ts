@@ -235,6 +235,7 @@ describe('applyEdits', () => {
     expect(Object.fromEntries(conditions)).toEqual({
       'eks:UpdateClusterConfig': {
         Null: expect.objectContaining({ 'eks:authenticationMode': 'true', 'eks:deletionProtection': 'true' }),
+        BoolIfExists: expect.objectContaining({ 'eks:kubeApiServerConfig': 'false' }),
       },
       'ec2:RunInstances': { ArnLike: { 'ec2:LaunchTemplate': 'arn:aws:ec2:*:123456789012:launch-template/*' } },
       [LOG_KEY_ACTIONS.join()]: { StringEquals: { 'kms:ViaService': ['logs.us-west-2.amazonaws.com'] } },
