@@ -40,6 +40,18 @@ const TERRAFORM = {
     ...['aws', 'rancher2'].filter((name) => !findProvider(name)).map((name) => `terraform-provider-${name}`),
   ],
 };
+/** It is never taken from PATH, as each release has its own rules. */
+const LINTER = {
+  what: 'cfn-lint',
+  prefix: join(CACHE, 'drift-sync-cfn-lint'),
+  packages: ['cfn-lint=1.47.1', 'python=3.12'],
+  absent: (): string[] => (isExecutable(join(LINTER.prefix, 'bin', 'cfn-lint')) ? [] : ['cfn-lint']),
+};
+/** conda-forge's launcher imports a module that cfn-lint 1.x does not have. This is the entry point that cfn-lint declares. */
+export const CFN_LINT = {
+  program: join(LINTER.prefix, 'bin', 'python'),
+  args: ['-c', 'from cfnlint.runner import main; main()'],
+};
 type Kit = typeof SERVERS;
 
 function isExecutable(path: string) {
@@ -79,6 +91,7 @@ export const missingServers = () => missing(SERVERS);
 export const missingTerraform = () => missing(TERRAFORM);
 export const missingOldest = () => missing(OLDEST);
 export const missingClients = () => missing(CLIENTS);
+export const missingCfnLint = () => missing(LINTER);
 
 async function install(kit: Kit) {
   const { what, prefix, packages } = kit;
@@ -104,7 +117,7 @@ async function install(kit: Kit) {
 
 /** Gives what is still missing, and how to get it. */
 export async function installPrograms() {
-  const kits = [SERVERS, TERRAFORM, OLDEST, CLIENTS];
+  const kits = [SERVERS, TERRAFORM, OLDEST, CLIENTS, LINTER];
   for (const kit of kits) await install(kit);
   return kits.flatMap((kit) => missing(kit) ?? []).join(' ');
 }
