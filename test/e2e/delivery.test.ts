@@ -264,6 +264,9 @@ it('keeps a dead letter that is moved back at once, and refused again', async ()
   const moved = await drain(config.queues.undelivered, moveBack);
   await work();
   expect([moved.length, answers[HOOK], await drain(config.queues.undelivered)]).toEqual([1, [], moved]);
+  // SQS remembers the id of a deleted message for 5 minutes, and moto does not.
+  const sent = gateway.calls.filter(({ input }) => input.MessageBody === moved[0]);
+  expect([sent.length, new Set(sent.map(({ input }) => input.MessageDeduplicationId)).size]).toEqual([3, 3]);
 });
 
 it('has logged no secret, and has used exactly the actions that it is granted', () => {
