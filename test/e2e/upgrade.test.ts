@@ -1,6 +1,7 @@
-/** A stack of release 0.1, with what its users stored, gets today's release by a plain deploy. */
+/** A stack of an earlier release, with what its users stored, gets today's release by a plain deploy. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CloudFormationClient, DescribeStacksCommand, UpdateStackCommand } from '@aws-sdk/client-cloudformation';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { ListSubscriptionsByTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
@@ -9,11 +10,11 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { DynamoTable } from '../../lib/clients/store/dynamo-table.ts';
 import { tag } from '../cli/saved.ts';
 import { cli } from '../support/cli.ts';
-import { cdk, contextFlags, deploy, ROOT, type Deployment, type Template } from '../support/deploy.ts';
-import { describeWithServers, type Moto } from '../support/servers/index.ts';
+import { cdk, contextFlags, deploy, ROOT, synthesised, type Deployment, type Template } from '../support/deploy.ts';
+import { describeWithServers, startMoto, type Moto } from '../support/servers/index.ts';
 import { CONTEXT, startWorld, withoutPollers, type World } from './world.ts';
 
-const OLD_TEMPLATE = join(ROOT, 'test/fixtures/template-0.1.json');
+const templateOf = (release: string) => join(ROOT, `test/fixtures/template-${release}.json`);
 const POLICY = '# Ours\nsource: aws\nmethod: release\n';
 const POLICY_ID = 'StatePolicyFCE7C4B0';
 const ROWS = JSON.parse(readFileSync(join(ROOT, 'test/fixtures/records-format-1.json'), 'utf8'))
@@ -21,14 +22,21 @@ const ROWS = JSON.parse(readFileSync(join(ROOT, 'test/fixtures/records-format-1.
   .rows.map((row) => ({ ...row, body: JSON.stringify(row.body), expires: undefined }));
 
 /** The old bundles are not kept, and moto would not run them. */
-function asRelease01(template: Template) {
-  Object.assign(template, JSON.parse(readFileSync(OLD_TEMPLATE, 'utf8')));
+const asRelease = (release: string) => (template: Template) => {
+  Object.assign(template, JSON.parse(readFileSync(templateOf(release), 'utf8')));
   for (const { Type, Properties } of Object.values(template.Resources)) {
-    if (Type === 'AWS::Lambda::Function') Properties.Code = { ZipFile: '// Release 0.1' };
+    if (Type === 'AWS::Lambda::Function') Properties.Code = { ZipFile: `// Release ${release}` };
   }
   // CloudFormation keeps a retained resource that leaves the template, but moto deletes it. So the test stores it.
   delete template.Resources[POLICY_ID];
   withoutPollers(template);
+};
+
+/** moto does not know which changes make CloudFormation replace a resource. CDK does. */
+async function changesFrom(release: string, moto: Moto, flags: string[]) {
+  const args = ['diff', '--template', templateOf(release), '--no-color', ...flags];
+  const { stdout, stderr } = await cdk(args, { ...moto.env, CDK_VALIDATION: 'false' });
+  return (stdout + stderr).match(/^\[.\] AWS::.*/gm)!;
 }
 
 describeWithServers('an upgrade from release 0.1', () => {
@@ -39,7 +47,7 @@ describeWithServers('an upgrade from release 0.1', () => {
   beforeAll(async () => {
     world = await startWorld(stops, {
       before: async (moto) => {
-        old = await deploy(moto, CONTEXT, asRelease01);
+        old = await deploy(moto, CONTEXT, asRelease('0.1'));
         const { policyParameter: Name, topicArn: TopicArn } = old.settings;
         await new SSMClient(moto.clientConfig).send(
           new PutParameterCommand({ Name, Value: POLICY, Type: 'String', Overwrite: true }),
@@ -56,19 +64,10 @@ describeWithServers('an upgrade from release 0.1', () => {
     for (const stop of stops.reverse()) await stop();
   });
 
-  // moto does not know which changes make CloudFormation replace a resource. CDK does.
   it('replaces no resource, lets go of the policy, and deletes only what served minSeverity', async () => {
-    const args = [
-      'diff',
-      '--template',
-      OLD_TEMPLATE,
-      '--no-color',
-      ...contextFlags({ ...CONTEXT, minHarm: 'warning' }),
-    ];
-    const { stdout, stderr } = await cdk(args, { ...world.moto.env, CDK_VALIDATION: 'false' });
-    const changes = (stdout + stderr).match(/^\[.\] AWS::.*/gm)!;
+    const changes = await changesFrom('0.1', world.moto, contextFlags({ ...CONTEXT, minHarm: 'warning' }));
     expect(changes).toContainEqual(expect.stringMatching(/^\[~\] AWS::Lambda::Function .*sweep/));
-    expect(changes.filter((line) => /^\[-\]|replace|SSM::Parameter/.test(line))).toEqual([
+    expect(changes.filter((line) => /^\[-\]|replace|State\/Policy/.test(line))).toEqual([
       expect.stringMatching(`${POLICY_ID} orphan$`),
       expect.stringMatching(/SNS::Topic .*TopicsWarning\w+ destroy$/),
       expect.stringMatching(/SNS::TopicPolicy .*TopicsWarningPolicy\w+ destroy$/),
@@ -78,7 +77,11 @@ describeWithServers('an upgrade from release 0.1', () => {
 
   it("keeps the policy, the rows and the topic's subscribers", async () => {
     const { moto, settings } = world;
-    expect([old.settings.format, settings]).toMatchObject([2, { ...old.settings, format: 3 }]);
+    // The topic for minSeverity is gone, and the accounts have moved to parameters.
+    const kept = JSON.parse(JSON.stringify(old.settings), (key, value) =>
+      ['severityTopics', 'accounts'].includes(key) ? undefined : value,
+    );
+    expect([old.settings.format, settings]).toMatchObject([undefined, { ...kept, format: 3 }]);
     const policy = await new SSMClient(moto.clientConfig).send(
       new GetParameterCommand({ Name: settings.policyParameter }),
     );
@@ -105,5 +108,47 @@ describeWithServers('an upgrade from release 0.1', () => {
     expect((await world.rancher.getCluster(cluster.id)).spec.eksConfig.tags).toMatchObject({ owner: 'data' });
     const { json } = await cli(['history', 'web', '--json'], { env: world.moto.env });
     expect(json.entries.at(-1)).toMatchObject({ source: 'aws', action: 'mirror' });
+  });
+});
+
+describeWithServers('an upgrade from release 0.2', () => {
+  const Name = '/drift-sync/policy';
+  const UNTOUCHED = { Value: POLICY, Version: 1 };
+  let moto: Moto, upgraded: Deployment;
+  const stored = async () => (await new SSMClient(moto.clientConfig).send(new GetParameterCommand({ Name }))).Parameter;
+
+  beforeAll(async () => {
+    moto = await startMoto();
+    await deploy(moto, CONTEXT, asRelease('0.2'));
+    await new SSMClient(moto.clientConfig).send(new PutParameterCommand({ Name, Value: POLICY, Type: 'String' }));
+    upgraded = await deploy(moto, CONTEXT, withoutPollers);
+  }, 600_000);
+  afterAll(() => moto?.stop());
+
+  it('lets go of the policy, and replaces only the subscription that had a minSeverity', async () => {
+    const changes = await changesFrom('0.2', moto, ['--app', await synthesised(moto, CONTEXT)]);
+    expect(changes.filter((line) => /replace|StatePolicy/.test(line))).toEqual([
+      expect.stringMatching(`${POLICY_ID} orphan$`),
+      expect.stringMatching(/SNS::Subscription .*pagerexamplecom\w+ replace$/),
+    ]);
+  });
+
+  it('keeps the policy in force', async () => {
+    expect(await stored()).toMatchObject(UNTOUCHED);
+    expect((await cli(['policy', 'get'], { env: moto.env })).stdout).toBe(POLICY);
+  });
+
+  it("leaves it alone when the stack's tags change", async () => {
+    const { stack: StackName, template } = upgraded;
+    // CloudFormation hands a stack's tags to its parameters, and writes their values again. moto needs to be told.
+    const parameters = Object.values(template.Resources).filter(({ Type }) => Type === 'AWS::SSM::Parameter');
+    for (const { Properties } of parameters) Properties.Tags = { team: 'platform' };
+    const Tags = [{ Key: 'team', Value: 'platform' }];
+    const client = new CloudFormationClient(moto.clientConfig);
+    await client.send(new UpdateStackCommand({ StackName, TemplateBody: JSON.stringify(template), Tags }));
+
+    expect((await client.send(new DescribeStacksCommand({ StackName }))).Stacks).toMatchObject([{ Tags }]);
+    expect(parameters.map(({ Properties }) => Properties.Name)).not.toContain(Name);
+    expect(await stored()).toMatchObject(UNTOUCHED);
   });
 });

@@ -73,7 +73,7 @@ async function bootstrap(moto: Moto) {
 }
 
 /** The cloud assembly, which a run makes once for each context. */
-async function synthesised(moto: Moto, context: Record<string, string>) {
+export async function synthesised(moto: Moto, context: Record<string, string>) {
   const folder = join(inject('runFolder'), createHash('sha256').update(JSON.stringify(context)).digest('hex'));
   if (existsSync(folder)) return folder;
   const draft = await mkdtemp(`${folder}-`);
