@@ -38,13 +38,12 @@ function namesOf({ affected }: Problem): string[] {
   return [`It affects ${affected.clusters.map(({ name }) => name).join(', ')}${more > 0 ? ` and ${more} more` : ''}.`];
 }
 
-function toMendPolicy(flags: string[]): NextStep {
+function toMendPolicy({ deployed }: Problem, flags: string[]): NextStep {
+  const validate = command('policy', 'validate', 'policy.yaml');
+  if (deployed) return { text: 'Deploy again with a valid `policy`. To check it first', command: validate };
   return flags.includes('--stack')
     ? { text: 'Store the policy that you want', command: command('policy', 'push', 'policy.yaml', ...flags) }
-    : {
-        text: 'Edit the file that `sync --policy` reads, and check it',
-        command: command('policy', 'validate', 'policy.yaml'),
-      };
+    : { text: 'Edit the file that `sync --policy` reads, and check it', command: validate };
 }
 
 function wordsFor(problem: Problem, flags: string[]): ProblemWords {
@@ -101,7 +100,7 @@ function wordsFor(problem: Problem, flags: string[]): ProblemWords {
       return {
         ...fault('The policy is invalid', 'The policy is valid again'),
         kind: 'policy',
-        next: [toMendPolicy(flags)],
+        next: [toMendPolicy(problem, flags)],
       };
     case 'policy-access':
       return { ...fault('The policy cannot be read', 'The policy can be read again'), kind: 'policy' };

@@ -81,6 +81,7 @@ export function deploymentPorts(
       settings.deployedPolicy
         ? readParameter(ssm, settings.deployedPolicy)
         : ((await readParameter(ssm, settings.policyParameter)) ?? starterIfNew(await store.fleet())),
+    policyIsDeployed: settings.deployedPolicy ? true : undefined,
     readGuard: guard === undefined ? undefined : guardReader(ssm, guard),
     keepsRunning: true,
     getsEvents: true,

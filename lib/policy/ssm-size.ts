@@ -9,7 +9,7 @@ export function checkFitsParameter(text: string, tier: 'Standard' | 'Advanced'):
   if (bytes > TIER_BYTES[tier]) {
     const wayOut =
       bytes <= TIER_BYTES.Advanced
-        ? `Move the parameter to the Advanced tier with "drift-sync policy push FILE --tier advanced". That tier holds ${TIER_BYTES.Advanced} bytes, is charged for and cannot be moved back. Or shorten the policy: ${SHORTEN}.`
+        ? `Move the parameter to the Advanced tier: push with "--tier advanced", or give the policy to the deploy, which moves it by itself. That tier holds ${TIER_BYTES.Advanced} bytes, is charged for and cannot be moved back. Or shorten the policy: ${SHORTEN}.`
         : `No tier holds more than ${TIER_BYTES.Advanced}. Shorten the policy: ${SHORTEN}.`;
     throw new UsageError(
       `The policy has ${bytes} bytes, and an SSM parameter in the ${tier} tier holds ${TIER_BYTES[tier]}. ${wayOut}`,

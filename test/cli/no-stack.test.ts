@@ -92,7 +92,7 @@ describeWithServers('with no stack', () => {
       expect(second.stderr).toMatch(
         /^Using the state file .*\nNo --policy is given, so the one last used with .* is in force.*\n$/,
       );
-      expect((await run(['policy', 'get'])).stdout).toBe('source: aws\n');
+      expect((await run(['policy', 'get'])).stdout).toBe('source: aws');
       expect((await run(['status', '--json'])).json.clusters).toMatchObject([{ state: 'in-sync', findings: [] }]);
     });
 

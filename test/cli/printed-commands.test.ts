@@ -48,7 +48,7 @@ describeWithServers('a printed command', () => {
     expect((await paste(alert, `resolve ${prod.id} --keep aws`, '--yes')).stdout).toContain('Done.');
 
     tag(prod, { cost: '1' });
-    expect((await paste(await sync('dryRun: true'), 'policy get')).stdout).toBe('dryRun: true\n');
+    expect((await paste(await sync('dryRun: true'), 'policy get')).stdout).toBe('dryRun: true');
     expect((await paste(await sync('source: both'), 'history')).stdout).toContain('(resolve --keep aws)');
     const paused = await run(['pause', 'prod', '--reason', 'test', '--for', '1h', ...access, '--iam-guard'], { env });
     expect((await paste(paused.stdout, 'resume')).stdout).toContain('Ended the pause');

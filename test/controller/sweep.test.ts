@@ -1,4 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import type { DoctorContext } from '../../lib/commands/doctor/check.ts';
+import { serviceChecks } from '../../lib/commands/doctor/service.ts';
 import { RancherError } from '../../lib/core/util/errors.ts';
 import { STARTER_POLICY } from '../../lib/policy/starter.ts';
 import { running } from '../support/running.ts';
@@ -24,6 +26,21 @@ describe('the policy', () => {
       { kind: 'drift', outcome: 'protected' },
       { kind: 'all-clear' },
     ]);
+  });
+
+  // Terraform does not validate its variable, so even a deployed policy can be invalid.
+  it.each([
+    [undefined, /policy push policy.yaml --stack DriftSync/],
+    [true, /[dD]eploy again/],
+  ] as const)('is to be pushed only if the deploy does not own it: %s', async (policyIsDeployed, step) => {
+    const { service, alerts } = await running();
+    Object.assign(service.ports, { policyIsDeployed, flags: ['--stack', 'DriftSync'] });
+    service.policy = 'source: asw';
+    await service.runFor(60);
+    const [check] = await serviceChecks({ ports: service.ports, settings: {}, hasPolicy: true } as DoctorContext);
+    for (const said of [JSON.stringify(alerts()[0].next), check!.fix!]) {
+      expect([said, said.includes('push')]).toEqual([expect.stringMatching(step), !policyIsDeployed]);
+    }
   });
 
   it('allows no write if there has never been a good one', async () => {

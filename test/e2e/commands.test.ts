@@ -70,7 +70,7 @@ describeWithServers('commands inside the service', () => {
       'remove the tag `owner`',
     );
     expect((await run('vera', 'status', '--fail-on', 'warning')).code).toBe(2);
-    expect((await run('vera', 'policy', 'get')).stdout).toBe('source: none\n');
+    expect((await run('vera', 'policy', 'get')).stdout).toBe('source: none');
   });
 
   it("asks the operator's function only for user data", async () => {

@@ -37,7 +37,7 @@ export function accessOf({ service, operation, input, region, account }: Recorde
     secretsmanager: () => arn(`secret:${input.SecretId}-AbCdEf`),
     sns: () => input.TopicArn,
     sqs: () => arn(input.QueueUrl.split('/').at(-1)),
-    ssm: () => arn(`parameter${input.Name}`),
+    ssm: () => (operation === 'DescribeParameters' ? '*' : arn(`parameter${input.Name}`)),
     sts: () => input.RoleArn,
   };
   const action = `${service}:${operation === 'SendMessageBatch' ? 'SendMessage' : operation}`;

@@ -15,8 +15,8 @@ const recipes = new Map(
 );
 
 /** A cluster that has been saved once in Rancher's UI, and that the planner has seen once. */
-function under(recipe: string) {
-  const { policy } = loadPolicy(recipes.get(recipe)!);
+function under(recipe?: string) {
+  const { policy } = loadPolicy(recipe ? recipes.get(recipe)! : 'source: both');
   const sandbox = new Sandbox();
   const { clock, templates } = sandbox;
   const { eks, rancher } = sandbox.addCluster({ name: 'payments', groups: ['web', 'pci'] });
@@ -65,7 +65,7 @@ function under(recipe: string) {
 }
 
 it('has six recipes, and no example with a mistake or an idle setting', () => {
-  expect(recipes.size).toBe(6);
+  expect(recipes.size).toBe(5);
   const warnings = [...page.matchAll(/```yaml\n([^]*?)```/g)].flatMap(([, text]) => loadPolicy(text!).warnings);
   expect(warnings.map(({ message }) => message)).toEqual([]);
 });
@@ -90,8 +90,8 @@ it('Terraform owns everything: a roll stays, and an edit is cancelled', () => {
   expect(world.rancher.config.nodeGroups?.find((one) => one.nodegroupName === 'web')?.launchTemplate?.version).toBe(3);
 });
 
-it('Two-way: a change on either side stays, and a conflict waits for a person', () => {
-  const world = under('Two-way');
+it('The default: a change on either side stays, and a conflict waits for a person', () => {
+  const world = under();
   world.tag({ owner: 'data' });
   world.live(1);
   world.editTag('edited');

@@ -70,7 +70,8 @@ async function gather(
   for (const warning of warnings) warn(`Warning: ${warning}`);
   const { policy } = batchContext;
   if (live) return { policy, origin: given, subject: subjectOf(await inspectLive(ports, batchContext, question)) };
-  const origin = options.policy ?? settings?.policyParameter ?? 'the one last used with the state file';
+  const origin =
+    options.policy ?? settings?.deployedPolicy ?? settings?.policyParameter ?? 'the one last used with the state file';
   return { policy, origin, subject: await fromStore(name, ports.store) };
 }
 

@@ -1,22 +1,19 @@
 import { GetParameterCommand, paginateDescribeParameters, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { CLIENT_DEFAULTS } from '../../clients/aws/client.ts';
-import { deploymentPorts, starterIfNew } from '../../controller/deployment.ts';
-import { parsePolicy, policyInForce } from '../../controller/reconcile/batch-context.ts';
-import type { ClusterRecord } from '../../core/records/records.ts';
+import { deploymentPorts } from '../../controller/deployment.ts';
 import type { Settings } from '../../core/settings.ts';
 import { UsageError, messageOf } from '../../core/util/errors.ts';
 import { oneLine } from '../../core/util/text.ts';
-import { describeChanges } from '../../policy/diff.ts';
-import { mistakeText } from '../../policy/load.ts';
 import { checkFitsParameter } from '../../policy/ssm-size.ts';
-import type { Mistake, Policy } from '../../policy/types.ts';
-import { unmatchedRules } from '../../policy/unmatched.ts';
 import { confirm, print, printJson, warn } from '../output.ts';
-import { loadPolicyFile, readPolicyText } from '../policy-file.ts';
 import type { TargetOptions } from '../target/flags.ts';
 import { findStack } from '../target/stack.ts';
 import { announceStack, refuseOwnAccess } from '../target/target.ts';
-import { subjectFromStore } from './policy-facts.ts';
+import { compare, readDraft, showComparison } from './policy-diff.ts';
+
+const DEPLOY_OWNS_IT =
+  'The deploy owns this policy. To change it, edit what the deploy is given as `policy` (a prop, a context key or a ' +
+  'Terraform variable), and deploy again. To push from now on, deploy without `policy`.';
 
 type Tier = 'Standard' | 'Advanced';
 
@@ -24,8 +21,8 @@ class PolicyParameter {
   readonly name: string;
   readonly #client: SSMClient;
 
-  constructor({ policyParameter, region }: Settings) {
-    this.name = policyParameter;
+  constructor({ deployedPolicy, policyParameter, region }: Settings) {
+    this.name = deployedPolicy ?? policyParameter;
     this.#client = new SSMClient({ ...CLIENT_DEFAULTS, region });
   }
 
@@ -77,26 +74,6 @@ interface PushOptions extends TargetOptions {
   json?: boolean;
 }
 
-function unusedRules(policy: Policy, records: ClusterRecord[]): Mistake[] {
-  const subjects = records.flatMap((record) => (record.goneAt === undefined && subjectFromStore(record)) || []);
-  return subjects.length > 0 ? unmatchedRules(policy, subjects) : [];
-}
-
-async function preview(
-  policy: Policy,
-  text: string | undefined,
-  settings: Settings,
-): Promise<{ changes: string[]; unused: Mistake[] }> {
-  const { store } = deploymentPorts(settings);
-  const [fleet, records] = await Promise.all([store.fleet(), store.clusters()]);
-  const stored = text ?? starterIfNew(fleet);
-  const before = policyInForce(stored, fleet);
-  // With no valid policy nothing is written, as in a dry run.
-  const changes = describeChanges({ ...before.policy, dryRun: before.policy.dryRun || !!before.block }, policy);
-  if ('mistakes' in parsePolicy(stored)) changes.unshift('A missing or invalid policy is replaced.');
-  return { changes, unused: unusedRules(policy, records) };
-}
-
 /** SSM has no conditional write, so the version is compared just before it, and again after. */
 async function replace(parameter: PolicyParameter, shown: number, text: string, tier: Tier): Promise<number> {
   if ((await parameter.read()).version !== shown) {
@@ -115,24 +92,25 @@ export async function push(path: string, options: PushOptions): Promise<void> {
       'Without a stack there is nothing to push to. Edit the file that `sync --policy` reads: a watch picks it up.',
     );
   }
-  let text = '';
-  const { policy, warnings: own } = await loadPolicyFile(path, async () => (text = await readPolicyText(path)));
+  const draft = await readDraft(path);
+  const { text } = draft;
   const settings = await findStack(options);
   refuseOwnAccess(settings, options);
   if (!options.dryRun) announceStack(settings);
+  const { deployedPolicy } = settings;
+  if (deployedPolicy && !options.dryRun) throw new UsageError(`Nothing was stored. ${DEPLOY_OWNS_IT}`);
+  if (deployedPolicy) warn(`Note: ${DEPLOY_OWNS_IT}`);
   const parameter = new PolicyParameter(settings);
   const [stored, storedTier] = await Promise.all([parameter.read(), parameter.tier()]);
-  const tier = options.tier ? 'Advanced' : storedTier;
-  checkFitsParameter(text, tier);
+  // A deploy chooses the tier by the size.
+  const tier = options.tier && !deployedPolicy ? 'Advanced' : storedTier;
+  checkFitsParameter(text, deployedPolicy ? 'Advanced' : tier);
 
-  const { changes, unused } = await preview(policy, stored.text, settings);
+  const { changes, warnings } = await compare(draft, deploymentPorts(settings));
   if (tier !== storedTier)
     changes.push('The parameter moves to the Advanced tier, which is charged for and cannot be undone.');
-  const warnings = [...own, ...unused];
   const differs = text !== stored.text || tier !== storedTier;
-  const lines = changes.length > 0 ? changes : ['Only comments, layout or spelling change.'];
-  for (const warning of warnings) warn(`Warning: ${mistakeText(warning)}`);
-  if (differs) (options.json ? warn : print)([`In ${parameter.name}:`, ...lines].join('\n  '));
+  showComparison(parameter.name, { differs, changes, warnings }, options.json);
 
   const pushed = differs && !options.dryRun;
   if (pushed) await confirm('Store this policy?', options);

@@ -3,7 +3,7 @@ import { count } from '../../core/util/text.ts';
 import { loadPolicy, PolicyError } from '../../policy/load.ts';
 import { checkFitsParameter } from '../../policy/ssm-size.ts';
 import type { Mistake } from '../../policy/types.ts';
-import { colors, print, printJson, printText, warn } from '../output.ts';
+import { colors, print, printJson, printText, stdout, warn } from '../output.ts';
 import { readPolicyText } from '../policy-file.ts';
 import type { TargetOptions } from '../target/flags.ts';
 import { openStoredTarget } from '../target/target.ts';
@@ -51,10 +51,18 @@ export async function validate(path: string, { json }: { json?: boolean }): Prom
 export async function get(options: TargetOptions & { json?: boolean }): Promise<void> {
   const { ports, settings } = await openStoredTarget(options);
   const text = await ports.readPolicy();
-  const parameter = settings?.policyParameter;
+  const { deployedPolicy, policyParameter } = settings ?? {};
+  const parameter = deployedPolicy ?? policyParameter;
   if (text === undefined) {
-    throw new UsageError(`The parameter ${parameter} does not exist. \`drift-sync policy push FILE\` creates it.`);
+    const wayOut = deployedPolicy
+      ? `The deploy made it, so put it back from its copy, ${policyParameter}.`
+      : '`drift-sync policy push FILE` creates it.';
+    throw new UsageError(
+      parameter ? `The parameter ${parameter} does not exist. ${wayOut}` : 'The state file has lost its policy.',
+    );
   }
   if (options.json) return printJson({ parameter, text });
-  printText(text);
+  // A file or a pipe gets every byte. A terminal would act on control characters.
+  if (process.stdout.isTTY) printText(text);
+  else stdout.write(text);
 }

@@ -145,7 +145,7 @@ export function addCommands(program: CliCommand): void {
 
   const policy = program
     .command('policy')
-    .description('validate, explain, get or push a policy')
+    .description('validate, explain, get, diff or push a policy')
     .examples('policy get > policy.yaml', 'policy push policy.yaml');
 
   policy
@@ -174,19 +174,29 @@ export function addCommands(program: CliCommand): void {
 
   policy
     .command('get')
-    .description('print the stored policy')
+    .description('print the live policy')
     .storeOnly()
     .json()
     .examples('policy get > policy.yaml')
     .runs(() => import('./policy.ts'), 'get');
 
   policy
+    .command('diff')
+    .summary('compare a policy file with the live policy')
+    .description('Shows what the file would change, and writes nothing. Exit status: 0 the same, 2 different, 1 error.')
+    .argument('<file>', 'YAML or JSON; - for standard input')
+    .storeOnly()
+    .json()
+    .examples('policy diff policy.yaml')
+    .runs(() => import('./policy-diff.ts'), 'diff');
+
+  policy
     .command('push')
     .summary("store a policy in the stack's SSM parameter")
     .description(
-      'Validates the policy, shows what would change, asks, and then stores it in SSM. ' +
-        "SSM has no conditional write, so it warns if it has overwritten someone else's push. " +
-        'It needs the viewer policy, ssm:PutParameter and ssm:DescribeParameters.',
+      'Validates the policy, shows what would change, asks, and then stores it in SSM. It refuses if the deploy was ' +
+        "given a policy. SSM has no conditional write, so it warns if it has overwritten someone else's push. " +
+        "It needs the stack's PolicyPushPolicy.",
     )
     .argument('<file>', 'YAML or JSON; - for standard input')
     .storeOnly()

@@ -30,10 +30,13 @@ import {
 
 type Deployment = Pick<Ports, 'flags'> & { deployed: boolean };
 
-function checkPolicy(text: string | undefined, { flags, deployed }: Deployment): Check {
-  const store = deployed
-    ? `, and store it: ${command('policy', 'push', 'policy.yaml', ...flags)}`
-    : ' in the policy file.';
+/** Ends a sentence that says what to change in the policy. */
+function howToStore({ flags, policyIsDeployed }: Ports, settings: Settings | undefined): string {
+  if (policyIsDeployed) return ' in the `policy` that the deploy is given, and deploy again.';
+  return settings ? `, and store it: ${command('policy', 'push', 'policy.yaml', ...flags)}` : ' in the policy file.';
+}
+
+function checkPolicy(text: string | undefined, store: string): Check {
   const parsed = parsePolicy(text);
   if ('mistakes' in parsed) return failed('policy', 'It is invalid.', `Fix the mistakes${store}`, parsed.mistakes);
   const warnings = loadPolicy(text ?? '').warnings.map(({ line, message }) => `line ${line}: ${message}`);
@@ -99,7 +102,7 @@ export async function serviceChecks({ ports, settings, remembers, hasPolicy }: D
   const deployment = { flags, deployed: !!settings };
   const policy = hasPolicy
     ? await attempt('policy', 'You need ssm:GetParameter.', async () =>
-        checkPolicy(await ports.readPolicy(), deployment),
+        checkPolicy(await ports.readPolicy(), howToStore(ports, settings)),
       )
     : [unchecked('policy', 'No policy was given.', 'Add --policy FILE.')];
   if (!remembers) return [...policy, unchecked('sweep', NO_MEMORY)];

@@ -43,7 +43,7 @@ export interface Observed {
   now: number;
   /** The records of the clusters that have not been removed from Rancher. */
   records: ClusterRecord[];
-  policy: { text: string | undefined } | { error: unknown };
+  policy: { text: string | undefined; deployed?: true } | { error: unknown };
   rancher: RancherReading | { error: unknown };
   /** Whether a worker has stored the heartbeat that the last sweep asked for. Undefined if it asked for none. */
   answered?: boolean;
@@ -89,7 +89,7 @@ function policyProblems(context: Context): Problem[] {
   const parsed = parsePolicy(policy.text);
   if (!('mistakes' in parsed)) return [];
   const details = [meanwhile, ...parsed.mistakes.slice(0, MOST_MISTAKES)];
-  return [{ name: 'policy', harm, details, about: digest(policy.text ?? '') }];
+  return [{ name: 'policy', harm, details, about: digest(policy.text ?? ''), deployed: policy.deployed }];
 }
 
 function tokenProblems({ expiry }: RancherReading, context: Context): Problem[] {

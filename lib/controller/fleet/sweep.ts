@@ -98,7 +98,7 @@ async function readRancher(
 
 async function readPolicy(ports: Ports): Promise<Observed['policy']> {
   try {
-    return { text: await ports.readPolicy() };
+    return { text: await ports.readPolicy(), deployed: ports.policyIsDeployed };
   } catch (error) {
     if (!(error instanceof OutsideError)) throw error;
     return { error };

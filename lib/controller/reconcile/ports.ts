@@ -19,6 +19,8 @@ export interface Ports {
   publish: (alert: Alert) => Promise<void>;
   /** The policy's text; undefined if it has been deleted. */
   readPolicy: () => Promise<string | undefined>;
+  /** The deploy was given the policy, so it cannot be pushed. */
+  policyIsDeployed?: true;
   /** The IAM guard, if it is in force. */
   readGuard?: () => Promise<IamDocument | undefined>;
   /** The process keeps reconciling, as the stack and `sync --watch` do. */

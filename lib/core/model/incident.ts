@@ -35,6 +35,8 @@ const problemSchema = z.object({
   alertAfter: number.optional(),
   /** `ack` can end it, as a sweep may never see it end. */
   acceptable: flag.optional(),
+  /** It is about a policy that only a deploy can change. */
+  deployed: flag.optional(),
   /** The first few, and the number of all. */
   affected: z.object({ clusters: z.array(alertCluster), count: number }).optional(),
 });

@@ -17,7 +17,7 @@ import {
 import { findProgram } from '../../support/servers/programs.ts';
 import { groupUpdate, planText } from './plans.ts';
 
-const [ACTIONS, ATLANTIS] = ['github-actions', 'atlantis'].map((name) => `docs/recipes/${name}.yml`);
+const [ACTIONS, ATLANTIS, POLICY] = ['github-actions', 'atlantis', 'policy'].map((name) => `docs/recipes/${name}.yml`);
 const recipe = (path: string) => parse(readFileSync(path, 'utf8'));
 const step = (name: string) => recipe(ACTIONS).jobs.terraform.steps.find((one) => one.name === name).run;
 const stage = (name: string) =>
@@ -74,7 +74,7 @@ describeWithTerraform('the recipes', () => {
   }
 
   it('pass actionlint', async () => {
-    expect(await execute(findProgram('actionlint')!, [ACTIONS])).toEqual({ code: 0, output: '' });
+    expect(await execute(findProgram('actionlint')!, [ACTIONS, POLICY])).toEqual({ code: 0, output: '' });
   });
 
   it("comment on a reverted edit, apply and wait, and do not fail on an autoscaler's step", async () => {
