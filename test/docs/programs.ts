@@ -52,7 +52,7 @@ async function checkAws({ args: [service, operation, ...rest] }: Call): Promise<
   if (!name) throw new Error(`aws ${service} has no operation ${operation}`);
   const [, , , , input] = new sdk[name]({}).schema;
   const [, , , , members = []] = input();
-  const known = [...members, ...AWS_GLOBAL_FLAGS, ...(name === 'SubscribeCommand' ? ['NotificationEndpoint'] : [])];
+  const known = [...members, ...AWS_GLOBAL_FLAGS];
   const unknown = rest.filter((word) => word.startsWith('--') && !known.map(letters).includes(letters(word)));
   expect(unknown, `unknown flags of aws ${service} ${operation}`).toEqual([]);
 }

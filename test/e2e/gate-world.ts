@@ -21,8 +21,13 @@ import { RancherLoops } from './gate-loops.ts';
 export type GateWorld = Awaited<ReturnType<typeof startGateWorld>>;
 export type Member = Awaited<ReturnType<GateWorld['add']>>;
 
-export async function startGateWorld(server: Rancher, policy: string) {
-  const sandbox = new SampleAws({ start: Date.UTC(2026, 11, 1) });
+/** `deployed` replaces the service's own ports. */
+export async function startGateWorld(
+  server: Rancher,
+  policy: string,
+  { start = Date.UTC(2026, 11, 1), account, table = new MemoryTable(), deployed }: any = {},
+) {
+  const sandbox = new SampleAws({ start });
   const { clock, templates, model } = sandbox;
   const served = await serve(sandbox);
   const loops = new Map<string, RancherLoops>();
@@ -63,10 +68,10 @@ export async function startGateWorld(server: Rancher, policy: string) {
 
   const alerts: Alert[] = [];
   const failures: unknown[] = [];
-  const store = new Store(new MemoryTable(), serviceClock);
+  const store = new Store(table, serviceClock);
   const override = { endpoint: served.url, credentials: { accessKeyId: 'testing', secretAccessKey: 'testing' } };
   const client = rancherClient(tokenAccess(server), { timeout: 60_000 });
-  const service = new LocalService({
+  const ports = {
     clock: serviceClock,
     // One pass may sleep while another writes, and the loops would miss a write in the middle of their turn.
     rancher: {
@@ -80,7 +85,9 @@ export async function startGateWorld(server: Rancher, policy: string) {
     publish: async (alert) => void alerts.push(alert),
     readPolicy: async () => policy,
     flags: [],
-  });
+    ...deployed,
+  };
+  const service = new LocalService(ports);
   let watching: Promise<void> | undefined;
 
   /** Everything works for so long. */
@@ -104,7 +111,7 @@ export async function startGateWorld(server: Rancher, policy: string) {
     metadata.name = id;
     for (const holder of [spec, spec.eksConfig, status.appliedSpec.eksConfig, status.eksStatus.upstreamSpec])
       holder.displayName = id;
-    const eks = sandbox.addBehind(object);
+    const eks = sandbox.addBehind(object, account);
     const around = { clock, eks, templates, model };
     await server.createEksConfig(await server.createCluster(object));
     const rancher = new RancherLoops(object, server, around, (request) => deferred.push(request));
@@ -159,6 +166,8 @@ export async function startGateWorld(server: Rancher, policy: string) {
   }
 
   return {
+    sandbox,
+    ports,
     add,
     run,
     alerts,

@@ -17,7 +17,7 @@ const DEPLOY_OWNS_IT =
 
 type Tier = 'Standard' | 'Advanced';
 
-class PolicyParameter {
+export class PolicyParameter {
   readonly name: string;
   readonly #client: SSMClient;
 
@@ -75,7 +75,7 @@ interface PushOptions extends TargetOptions {
 }
 
 /** SSM has no conditional write, so the version is compared just before it, and again after. */
-async function replace(parameter: PolicyParameter, shown: number, text: string, tier: Tier): Promise<number> {
+export async function replace(parameter: PolicyParameter, shown: number, text: string, tier: Tier): Promise<number> {
   if ((await parameter.read()).version !== shown) {
     throw new UsageError(`Nothing was done: someone has changed ${parameter.name} meanwhile. Run the command again.`);
   }

@@ -13,7 +13,7 @@ import { namesKubeconfig, type TargetOptions } from './flags.ts';
 /** The first bytes of a certificate in DER, the format that Windows and browsers export by default. */
 const DER = [0x30, 0x82];
 
-async function readCa(path: string): Promise<string> {
+export async function readCa(path: string): Promise<string> {
   const bytes = await readInputFile(path);
   try {
     const isDer = DER.every((byte, index) => bytes[index] === byte);

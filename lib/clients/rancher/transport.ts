@@ -34,8 +34,11 @@ export interface RancherResponse {
   read<T>(schema: z.ZodType<T>): T;
 }
 
-/** A GET, or a PATCH: a JSON Patch for a list, and else a merge patch. `action` completes "Cannot ...". */
-export type RancherCall = (action: string, url: string, patch?: object) => Promise<RancherResponse>;
+/**
+ * A GET, or with a body a PATCH: a JSON Patch for a list, and else a merge patch. Only the acceptance test sends a PUT.
+ * `action` completes "Cannot ...".
+ */
+export type RancherCall = (action: string, url: string, body?: object, method?: 'PUT') => Promise<RancherResponse>;
 
 export function named(id: string): z.ZodType {
   return z.unknown().refine((object) => anyObject.safeParse(object).data?.metadata.name === id);
@@ -89,14 +92,15 @@ export function caller(access: RancherAccess, timeout: number): RancherCall {
     if (!config.getCurrentCluster()?.proxyUrl) keepAlive(request);
   }
 
-  return async (action, url, patch) => {
+  return async (action, url, sent, method) => {
     const attempt = { action: plain(action), access };
-    const request = new RequestContext(url, patch ? HttpMethod.PATCH : HttpMethod.GET);
+    const request = new RequestContext(url, HttpMethod[method ?? (sent ? 'PATCH' : 'GET')]);
     request.setHeaderParam('Accept', 'application/json');
     request.setHeaderParam('User-Agent', 'drift-sync');
-    if (patch) {
-      request.setHeaderParam('Content-Type', `application/${Array.isArray(patch) ? 'json' : 'merge'}-patch+json`);
-      request.setBody(JSON.stringify(patch));
+    if (sent) {
+      const type = method ? 'json' : `${Array.isArray(sent) ? 'json' : 'merge'}-patch+json`;
+      request.setHeaderParam('Content-Type', `application/${type}`);
+      request.setBody(JSON.stringify(sent));
     }
     await authenticate(request).catch((error: unknown) => {
       throw credentialFault(attempt, error);
