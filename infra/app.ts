@@ -5,6 +5,7 @@ import { hubProblems, refuse } from './check-props.ts';
 import { propsFrom, readContext } from './context.ts';
 import { DriftSync } from './drift-sync.ts';
 import { MemberTemplate } from './member-template.ts';
+import { HUB_DESCRIPTION } from './names.ts';
 
 async function addStack(app: App): Promise<void> {
   const { context, problems } = await readContext(app.node.getAllContext());
@@ -14,7 +15,7 @@ async function addStack(app: App): Promise<void> {
     return;
   }
   const stack = new Stack(app, context.stackName ?? 'DriftSync', {
-    description: 'Stops Rancher from undoing changes made to EKS clusters in AWS.',
+    description: HUB_DESCRIPTION,
     env: { account: process.env.CDK_DEFAULT_ACCOUNT, region: process.env.CDK_DEFAULT_REGION },
   });
   const props = propsFrom(stack, context);

@@ -8,6 +8,7 @@ export interface MemberAccounts {
   organizationId: string | undefined;
 }
 
+export const HUB_DESCRIPTION = 'Stops Rancher from undoing changes made to EKS clusters in AWS.';
 export const DEFAULT_NAME = 'drift-sync';
 /** Short enough for IAM role names. Parameter Store reserves names that start with `aws` or `ssm`. */
 export const NAME_PATTERN = /^(?!aws|ssm)[a-z][a-z0-9-]{0,31}$/;
