@@ -49,7 +49,7 @@ resource "aws_s3_object" "template" {
 resource "aws_cloudformation_stack" "table" {
   name          = "${var.name}-state"
   template_body = templatefile("${path.module}/generated/templates/table.tftpl", { name = var.name })
-  parameters    = { Exists = contains(data.aws_dynamodb_tables.this.names, "${var.name}-state") }
+  parameters    = { Exists = contains(coalesce(data.aws_dynamodb_tables.this.names, []), "${var.name}-state") }
 
   lifecycle {
     ignore_changes = [parameters]

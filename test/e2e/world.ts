@@ -6,7 +6,7 @@ import { FUNCTIONS, type FunctionName } from '../../infra/names.ts';
 import type { QueueName } from '../../lib/controller/schedule/job.ts';
 import { Sandbox, type ClusterOptions } from '../../lib/sandbox/sandbox.ts';
 import { functionOf } from '../infra/support.ts';
-import { deploy, type Template } from '../support/deploy.ts';
+import { deploy, type Deployment, type Template } from '../support/deploy.ts';
 import { startMoto, startOwnRancher, type Moto } from '../support/servers/index.ts';
 import { startGateway } from './gateway.ts';
 import { loopbackAws, sqsEvent, startLambda, type Lambda } from './lambda.ts';
@@ -29,6 +29,8 @@ interface Options {
   /** Runs ahead of the deploy. */
   before?: (moto: Moto) => Promise<void>;
   context?: Record<string, string>;
+  /** In place of `cdk deploy`. */
+  install?: (moto: Moto, rancher: Awaited<ReturnType<typeof startOwnRancher>>) => Promise<Deployment>;
   sandbox?: Sandbox;
   /** Leaves Rancher's secret as the stack creates it. */
   emptySecret?: boolean;
@@ -48,7 +50,8 @@ export async function startWorld(stops: (() => unknown)[], options: Options = {}
   const moto = await started(startMoto());
   const rancher = await started(startOwnRancher());
   await before?.(moto);
-  const { settings, template, functions } = await deploy(moto, context, withoutPollers);
+  const { settings, template, functions } = await (options.install?.(moto, rancher) ??
+    deploy(moto, context, withoutPollers));
   const gateway = await startGateway(sandbox, moto);
   stops.push(() => gateway.close());
 

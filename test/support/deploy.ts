@@ -120,7 +120,11 @@ export async function deploy(moto: Moto, context: Record<string, string> = {}, e
   } finally {
     await rm(assembly, { recursive: true, force: true });
   }
+  return deployed(moto, stack, template);
+}
 
+/** What a stack has deployed, by whatever tool. */
+export async function deployed(moto: Moto, stack: string, template: Template) {
   const cloudFormation = new CloudFormationClient(moto.clientConfig);
   const { Stacks } = await cloudFormation.send(new DescribeStacksCommand({ StackName: stack }));
   const outputs: Record<string, string> = Object.fromEntries(
@@ -130,10 +134,10 @@ export async function deploy(moto: Moto, context: Record<string, string> = {}, e
   const settings: StoredSettings = JSON.parse(outputs.Settings!);
   const functions = {} as Record<FunctionName, { bundle: string; environment: Record<string, string> }>;
   for (const name of FUNCTIONS) {
-    const deployed = await motoRequest(moto, 'lambda', `/2015-03-31/functions/${settings.name}-${name}/configuration`);
+    const found = await motoRequest(moto, 'lambda', `/2015-03-31/functions/${settings.name}-${name}/configuration`);
     functions[name] = {
       bundle: join(ROOT, 'dist/lambdas', name, 'index.mjs'),
-      environment: deployed.Environment.Variables,
+      environment: found.Environment.Variables,
     };
   }
   return { stack, outputs, settings, template, functions };

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { cleanEnvironment } from '../../cli/built.ts';
-import { findProgram, findProvider } from '../../support/servers/programs.ts';
+import { findProgram, findProvider, PROVIDERS } from '../../support/servers/programs.ts';
 import { tempFolder } from '../../support/temp-folder.ts';
 
 export function workspace(files: Record<string, string>, more: Record<string, string> = {}) {
@@ -16,7 +16,7 @@ export function workspace(files: Record<string, string>, more: Record<string, st
   };
   for (const [name, text] of Object.entries(files)) write(name, text);
   // With overrides there is no `init`, and no run hashes the gigabyte of the aws provider.
-  const overrides = ['aws', 'rancher2'].map((name) => `"hashicorp/${name}" = ${JSON.stringify(findProvider(name))}`);
+  const overrides = PROVIDERS.map((name) => `"hashicorp/${name}" = ${JSON.stringify(findProvider(name))}`);
   write('tofurc', `provider_installation {\n dev_overrides {\n${overrides.join('\n')}\n}\n}\n`);
   const settings = { TF_CLI_CONFIG_FILE: path('tofurc'), TF_CLI_ARGS: '-no-color', CHECKPOINT_DISABLE: '1' };
   const env = { ...cleanEnvironment(folder), ...settings, ...more };

@@ -31,13 +31,21 @@ const CLIENTS = {
   packages: ['kubernetes-client=1.34', 'awscli=2'],
   absent: () => ['kubectl', 'aws'].filter((name) => !findProgram(name)),
 };
+export const PROVIDERS = ['aws', 'rancher2', 'kubernetes'];
 const TERRAFORM = {
   what: 'the Terraform tools',
   prefix: join(CACHE, 'drift-sync-terraform'),
-  packages: ['opentofu=1.11', 'terraform-provider-aws=6', 'terraform-provider-rancher2=13', 'actionlint', 'jq'],
+  packages: [
+    'opentofu=1.11',
+    'terraform-provider-aws=6',
+    'terraform-provider-rancher2=13',
+    'terraform-provider-kubernetes=3',
+    'actionlint',
+    'jq',
+  ],
   absent: () => [
     ...['tofu', 'actionlint', 'jq'].filter((name) => !findProgram(name)),
-    ...['aws', 'rancher2'].filter((name) => !findProvider(name)).map((name) => `terraform-provider-${name}`),
+    ...PROVIDERS.filter((name) => !findProvider(name)).map((name) => `terraform-provider-${name}`),
   ],
 };
 /** It is never taken from PATH, as each release has its own rules. */
