@@ -120,7 +120,7 @@ type Context = { [Name in keyof typeof KEYS]?: z.output<(typeof KEYS)[Name]> };
 
 /** Leaves out each value that is wrong, so that the others can still be checked. */
 export async function readContext(flags: Record<string, unknown>): Promise<{ context: Context; problems: string[] }> {
-  const saved = await readSettingsFile(flags.settings);
+  const saved = await readSettingsFile(word.safeParse(flags.settings).data);
   const given = { ...saved, ...flags };
   const context: Record<string, unknown> = {};
   const problems: string[] = [];

@@ -143,7 +143,7 @@ export interface DriftSyncProps {
 
   /**
    * The organization of `memberAccounts`, such as `o-a1b2c3d4e5`. IAM then trusts it in place of the list, which is
-   * needed past about 290 accounts.
+   * needed past 240 accounts.
    */
   readonly organizationId?: string;
 

@@ -42,9 +42,9 @@ function parse(bytes: Uint8Array): Record<string, unknown> {
 }
 
 /** `given` is the context key `settings`. Paths in the file start from the file's folder. */
-export async function readSettingsFile(given: unknown): Promise<Record<string, unknown>> {
+export async function readSettingsFile(given: string | undefined): Promise<Record<string, unknown>> {
   if (given === undefined && !existsSync(DEFAULT_FILE)) return {};
-  const path = String(given ?? DEFAULT_FILE);
+  const path = given ?? DEFAULT_FILE;
   try {
     const settings = parse(await readInputFile(path, SIZE));
     for (const key of PATH_KEYS) {

@@ -73,7 +73,7 @@ function propsOf(stack: Stack, { applyEdits, members, network, targets, policy }
 function listPlaceholders(template: Template, list: 'accounts' | 'targets'): Placeholders {
   const resources = new RegExp(`/Parameters/${list}0$`);
   const found = Object.values(template.Resources).find(({ Metadata }) =>
-    resources.test(`${Metadata?.['aws:cdk:path']}`),
+    resources.test(String(Metadata?.['aws:cdk:path'])),
   );
   if (!found) return { values: {}, loops: [] };
   const { Name, Value } = found.Properties as { Name: string; Value: string };

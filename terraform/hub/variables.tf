@@ -109,8 +109,8 @@ variable "member_accounts" {
     error_message = "An account id has 12 digits. Put it in quotes, to keep a leading zero."
   }
   validation {
-    condition     = length(var.member_accounts) <= 290 || var.organization_id != null
-    error_message = "The event bus's policy holds 290 accounts. For more, give organization_id."
+    condition     = length(var.member_accounts) <= 240 || var.organization_id != null
+    error_message = "The event bus's policy holds 240 accounts. For more, give organization_id."
   }
 }
 

@@ -1,10 +1,12 @@
 /** How each kind of fenced block is run or parsed. Each check throws on a mistake. */
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { runInThisContext } from 'node:vm';
 import * as secrets from 'aws-cdk-lib/aws-secretsmanager';
 import { transform } from 'esbuild';
 import { split } from 'shlex';
 import { expect } from 'vitest';
+import { readContext } from '../../infra/context.ts';
 import * as construct from '../../infra/index.ts';
 import { secretAccess } from '../../lib/clients/rancher/access.ts';
 import * as planner from '../../lib/commands/library.ts';
@@ -13,6 +15,7 @@ import { hclFor } from '../../lib/core/model/hcl.ts';
 import { Sandbox } from '../../lib/sandbox/sandbox.ts';
 import { newStack } from '../infra/support.ts';
 import { cli } from '../support/cli.ts';
+import { tempFolder } from '../support/temp-folder.ts';
 import { checkPolicy, checkScript } from './programs.ts';
 
 const MODULES: Record<string, unknown> = {
@@ -69,8 +72,18 @@ function readDiagram(text: string): void {
   expect(new Set(drawn)).toEqual(new Set(states));
 }
 
-/** The one piece of HCL is the fix that `check` and `doctor` give. */
+async function checkSettings(text: string): Promise<void> {
+  const settings = join(tempFolder(), 'settings.yaml');
+  writeFileSync(settings, text);
+  expect((await readContext({ settings })).problems).toEqual([]);
+}
+
+/** A use of the module hub sets only its variables. The other piece of HCL is the fix that `check` and `doctor` give. */
 function readHcl(text: string): void {
+  if (text.startsWith('module "hub"')) {
+    const variables = readFileSync('terraform/hub/variables.tf', 'utf8').match(/(?<=^variable ")\w+/gm)!;
+    return expect(['source', ...variables]).toEqual(expect.arrayContaining(text.match(/(?<=^ {2})\w+/gm)!));
+  }
   expect(text).toBe(`lifecycle { ${IGNORE_CONFIG} }`);
 }
 
@@ -82,7 +95,7 @@ function readAlertLine(text: string): void {
 const KINDS: Record<string, (text: string) => unknown> = {
   sh: checkScript,
   console: runSession,
-  yaml: checkPolicy,
+  yaml: (text) => (text.startsWith('# settings.yaml') ? checkSettings(text) : checkPolicy(text)),
   json: readSecret,
   ts: runTypeScript,
   mermaid: readDiagram,

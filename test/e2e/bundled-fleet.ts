@@ -28,7 +28,10 @@ export async function startBundled(sandbox: Sandbox, time: Scheduler, members: s
   await Promise.all(FUNCTIONS.map((name) => bundle(`lambdas/${name}.ts`, join(directory, name))));
   const served = await startCloud(sandbox, 'source: both');
   const environment = environmentFor(served, {
-    members: members.length > 0 ? { accountParameters: [JSON.stringify(members)], roleName: 'drift-sync-reader', externalId: 'storm' } : undefined,
+    members:
+      members.length > 0
+        ? { accountParameters: [JSON.stringify(members)], roleName: 'drift-sync-reader', externalId: 'storm' }
+        : undefined,
     readsPerSecond: DEFAULT_READS_PER_SECOND,
     mostReadsPerSecond: DEFAULT_READS_PER_SECOND * DEFAULT_SWEEP_CONCURRENCY,
   });

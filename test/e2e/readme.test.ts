@@ -28,7 +28,7 @@ const COMMANDS = blocksOf('README.md')
   .find(({ text }) => text.includes('kubectl apply'))!
   .text.split('\n')
   .map((line) => line.replace(/ +#.*/, ''));
-const [DEPLOY, APPLY, STORE, DOCTOR] = COMMANDS.slice(2);
+const [APPLY, STORE, DOCTOR] = COMMANDS.slice(3);
 
 const ID = 'c-abcde';
 const RECORDED = GATED_SAVES.find(({ id }) => id === 'gated-no-change')!.cluster;
@@ -117,8 +117,8 @@ describe.skipIf(missingServers() ?? missingTerraform() ?? missingClients())("the
   }
 
   beforeAll(async () => {
-    const pairs = split(DEPLOY).filter((word) => word.includes('='));
-    const context = Object.fromEntries(pairs.map((pair) => pair.split('=')));
+    const context = { settings: join(clone, 'settings.yaml') };
+    writeFileSync(context.settings, blocksOf('README.md').find(({ lang }) => lang === 'yaml')!.text);
     world = await startWorld(stops, { context, sandbox, emptySecret: true });
     const { rancher, moto, settings } = world;
     // This stands for the e-mail address, which moto does not subscribe.

@@ -2,7 +2,17 @@ import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { expect, it } from 'vitest';
 import type { DriftSyncProps } from '../../infra/index.ts';
 import { parseSettings } from '../../lib/core/settings.ts';
-import { flatten, importVpc, listOf, propertiesOf, settingsText, statementsOf, synth, targetsOf } from './support.ts';
+import {
+  flatten,
+  importVpc,
+  listOf,
+  newStack,
+  propertiesOf,
+  settingsText,
+  statementsOf,
+  synth,
+  targetsOf,
+} from './support.ts';
 
 const some = <Item>(length: number, item: (index: number) => Item) => Array.from({ length }, (_, index) => item(index));
 const accounts = (length: number) => some(length, (index) => String(200_000_000_000 + index));
@@ -45,9 +55,9 @@ it('restarts the functions when a list changes, and only once it is stored', () 
   expect(functions.map(({ DependsOn }) => DependsOn?.includes(parameter))).toEqual(Array(5).fill(true));
 });
 
-it('takes 290 accounts with no organization', () => {
-  const template = synth(() => ({ memberAccounts: accounts(290) }));
-  expect(propertiesOf(template, 'AWS::Events::EventBusPolicy')[0].Statement.Principal.AWS).toHaveLength(290);
+it('takes 240 accounts with no organization', () => {
+  const template = synth(() => ({ memberAccounts: accounts(240), applyEdits: { rolls: true } }), newStack({}));
+  expect(propertiesOf(template, 'AWS::Events::EventBusPolicy')[0].Statement.Principal.AWS).toHaveLength(240);
 });
 
 it('counts an environment as Lambda does, where a quote takes two bytes', () => {

@@ -15,6 +15,9 @@ import { describeWithCfnLint, lintTemplates } from '../support/lint/index.ts';
 import { statementsIn } from '../support/lint/statements.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { newApp, propertiesOf, synth, templateOf } from './support.ts';
+import { workspace } from '../commands/terraform/tofu.ts';
+import { missingTerraform } from '../support/servers/programs.ts';
+import { builtModules, hubTemplate } from '../support/terraform-modules.ts';
 
 const guardOf = (policy: object) => iamGuard(loadPolicy(JSON.stringify(policy)).policy).document;
 const templateWith = (PolicyDocument: object): Template => ({
@@ -29,6 +32,25 @@ async function everyProp(): Promise<Record<string, Template>> {
   return Object.fromEntries(files.map((file) => [file, JSON.parse(readFileSync(join(cwd, 'cdk.out', file), 'utf8'))]));
 }
 
+/** The module's other templates are parts of this one, and terraform.test.ts holds them to the construct's. */
+async function fromTerraform(): Promise<Record<string, Template>> {
+  if (missingTerraform()) return {};
+  const secret_arn = 'arn:aws:secretsmanager:us-west-2:123456789012:secret:any-AbCdEf';
+  const module = await hubTemplate({
+    policy: 'source: aws',
+    rancher_secret_arn: secret_arn,
+    apply_edits: 'rolls',
+    vpc: { subnet_ids: ['subnet-0123456789abcdef0'], security_group_ids: ['sg-0123456789abcdef0'] },
+    member_accounts: ['111122223333', '444455556666'],
+    emails: [{ address: 'a@example.com' }, { address: 'b@example.com', min_harm: 'critical' }],
+    slack: { ops: { secret_arn } },
+  });
+  const table = join(await builtModules(), 'hub/generated/templates/table.tftpl');
+  const tofu = workspace({ 'main.tf': `output "it" { value = templatefile("${table}", { name = "drift-sync" }) }` });
+  await tofu.run('apply', '-auto-approve');
+  return { module, table: JSON.parse(await tofu.run('output', '-raw', 'it')) };
+}
+
 /** Add a new template here. */
 async function shippedTemplates(): Promise<Record<string, Template>> {
   return {
@@ -36,6 +58,7 @@ async function shippedTemplates(): Promise<Record<string, Template>> {
     member: templateOf(new MemberTemplate(newApp())),
     guard: templateWith(guardOf({ source: 'aws' })),
     ...(await everyProp()),
+    ...(await fromTerraform()),
   };
 }
 

@@ -17,6 +17,7 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { BUNDLES } from '../../infra/names.ts';
 import { Sandbox } from '../../lib/sandbox/sandbox.ts';
 import { serve } from '../../lib/sandbox/serve.ts';
 import { cleanEnvironment } from '../cli/built.ts';
@@ -136,6 +137,12 @@ describe.runIf(process.env.DRIFT_SYNC_TEST_PACKAGE === '1')('installed outside t
     const named = [...new Set(code.match(/(?<![\w/])(docs\/[a-z/-]+\.md|manifests\/[\w-]+\.yaml)/g))];
     expect(named).toEqual(expect.arrayContaining([expect.stringMatching(/^docs/), 'manifests/rbac.yaml']));
     expect(named.filter((path) => !existsSync(join(home, path)))).toEqual([]);
+
+    const modules = readdirSync(join(home, 'terraform'), { recursive: true, encoding: 'utf8' });
+    expect(modules).toEqual(
+      expect.arrayContaining(['hub/main.tf', 'hub/generated/templates/table.tftpl', 'member/generated/template.json']),
+    );
+    expect(modules.filter((path) => path.endsWith('.zip'))).toHaveLength(BUNDLES.length);
 
     const notices = readFileSync(join(home, 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
     for (const library of ['commander', 'zod', '@aws-sdk/client-eks', '@middy/core'])

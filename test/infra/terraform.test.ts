@@ -1,37 +1,21 @@
-/** The module hub fills in its template here with no provider, which makes each run quick. */
 import { execFile } from 'node:child_process';
-import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { App, Stack } from 'aws-cdk-lib';
-import { beforeAll, describe, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { propsFrom, readContext } from '../../infra/context.ts';
 import { DriftSync } from '../../infra/index.ts';
-import { workspace } from '../commands/terraform/tofu.ts';
 import { ROOT, type Template } from '../support/deploy.ts';
 import { findProgram, missingTerraform } from '../support/servers/programs.ts';
-import { builtModules } from '../support/terraform-modules.ts';
+import { hubTemplate } from '../support/terraform-modules.ts';
 import { HUB, templateOf, temporaryDirectory } from './support.ts';
 
 const secret = (name: string) => `arn:aws:secretsmanager:us-west-2:123456789012:secret:${name}-AbCdEf`;
 const some = <Item>(length: number, item: (index: number) => Item) => Array.from({ length }, (_, index) => item(index));
 const accounts = (length: number) => some(length, (index) => String(200_000_000_000 + index));
 const OPS = [{ address: 'ops@example.com' }];
-const STUB = `locals {\n account = "${HUB.account}"\n bucket = "code"\n}\noutput "template" { value = local.template }`;
 
-let modules: string;
-
-async function render(variables: object) {
-  const files = ['variables.tf', 'template.tf', 'checks.tf'].map((it) => [
-    it,
-    readFileSync(join(modules, 'hub', it), 'utf8'),
-  ]);
-  const given = JSON.stringify({ rancher_secret_arn: secret('rancher'), ...variables });
-  const tofu = workspace({ ...Object.fromEntries(files), 'main.tf': STUB, 'terraform.tfvars.json': given });
-  symlinkSync(join(modules, 'hub/generated'), tofu.path('generated'));
-  await tofu.run('apply', '-auto-approve');
-  return JSON.parse(JSON.parse(tofu.read('terraform.tfstate')).outputs.template.value) as Template;
-}
+const render = (variables: object) => hubTemplate({ rancher_secret_arn: secret('rancher'), ...variables });
 
 /** The same settings, given to the CDK app. */
 async function synthesise({ policy, vpc, pagerduty = {}, slack = {}, emails = [], ...given }: any) {
@@ -62,7 +46,8 @@ async function synthesise({ policy, vpc, pagerduty = {}, slack = {}, emails = []
 
 /** Leaves out what may differ: the bucket, the ids of repeated resources, the order of keys, and the table's stack. */
 function comparable({ Resources, Outputs }: Template) {
-  const repeated = (id: string) => /examplecom|Deliveryemail|DeliverySecrets|Parameters(accounts|targets)/.test(id);
+  const repeated = (id: string) =>
+    /examplecom|Deliveryemail|DeliverySecrets|Parameters(accounts|targets)|AllowEventRule/.test(id);
   const nameOf = (id: string) => (repeated(id) ? (Resources[id]!.Properties.TopicName ?? Resources[id]!.Type) : id);
   const simple = (value: any, key = ''): any => {
     if (key === 'Ref') return nameOf(value);
@@ -89,13 +74,9 @@ function comparable({ Resources, Outputs }: Template) {
 }
 
 describe.skipIf(missingTerraform())('the module hub', () => {
-  beforeAll(async () => {
-    modules = await builtModules();
-  });
-
   it.each<[string, object]>([
     ['one address', { emails: OPS }],
-    ['no target', { no_alert_targets: true, apply_edits: true, member_accounts: accounts(290) }],
+    ['no target', { no_alert_targets: true, apply_edits: true, member_accounts: accounts(240) }],
     ['only Slack', { slack: { ops: { secret_arn: secret('hook') } }, policy: 'source: aws\n' }],
     ['only an address with a least harm', { emails: [{ ...OPS[0], min_harm: 'warning' }] }],
     [
@@ -144,7 +125,7 @@ describe.skipIf(missingTerraform())('the module hub', () => {
     [{ policy: `source: aws\n#${'é'.repeat(4090)}` }, /8192 bytes/],
     [{ policy: 'refusal: a {{resolve:ssm:b}}' }, /SSM refuses/],
     [{ member_accounts: [12345678901] }, /leading zero/],
-    [{ member_accounts: accounts(291) }, /give organization_id/],
+    [{ member_accounts: accounts(241) }, /give organization_id/],
     [slack({ secret_arn: 'https://hooks.example.com/T0' }), /not the webhook/],
     [slack({ min_ham: 'warning' }), /takes only secret_arn/],
     [slack({ min_harm: 'high' }), /min_harm is info, warning or critical. See slack-ops/],

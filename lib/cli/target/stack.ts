@@ -1,7 +1,6 @@
 /** A deployed stack, found through its outputs. */
 import { CloudFormationClient, DescribeStacksCommand, type Stack } from '@aws-sdk/client-cloudformation';
 import { CLIENT_DEFAULTS } from '../../clients/aws/client.ts';
-import { withAccounts } from '../../clients/aws/ssm.ts';
 import { parseSettings, type Settings } from '../../core/settings.ts';
 import { messageOf, UsageError } from '../../core/util/errors.ts';
 import { oneLine } from '../../core/util/text.ts';
@@ -33,5 +32,7 @@ export async function findStack({ stack = DEFAULT_STACK, region, profile, roleAr
   const [found, ...more] = (described?.Outputs ?? []).filter((output) => output.OutputValue?.includes('"driftSync":1'));
   if (!found) throw new UsageError(`The stack ${stack} holds no drift-sync deployment. Check --stack.`);
   if (more.length > 0) throw new UsageError(`The stack ${stack} holds several deployments. Give each its own stack.`);
-  return withAccounts(parseSettings(found.OutputValue));
+  const { members, ...settings } = parseSettings(found.OutputValue);
+  // Only a stack with member accounts needs SSM's client here.
+  return members ? (await import('../../clients/aws/ssm.ts')).withAccounts({ ...settings, members }) : settings;
 }
