@@ -63,7 +63,7 @@ export const proxySchema = z.strictObject({
   allFunctions: z.boolean().optional(),
 } satisfies Record<keyof ProxyOptions, z.ZodType>);
 
-function proxyVariables(proxy: ProxyOptions | undefined): Record<string, string> {
+export function proxyVariables(proxy: ProxyOptions | undefined): Record<string, string> {
   if (!proxy) return {};
   const { url, noProxy, secret } = proxy;
   return {

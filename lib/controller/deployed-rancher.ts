@@ -1,7 +1,8 @@
 /** Rancher as a deployment reaches it: by its secret, which may be rotated at any time, or by IAM. */
-import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { LRUCache } from 'lru-cache';
 import { CLIENT_DEFAULTS, diagnose } from '../clients/aws/client.ts';
+import { readSecret } from '../clients/aws/secrets.ts';
 import type { Invocation } from '../clients/aws/pace.ts';
 import type { RoleCredentials } from '../clients/aws/roles.ts';
 import { secretAccess } from '../clients/rancher/access.ts';
@@ -19,17 +20,8 @@ interface Connection {
   text?: string;
 }
 
-async function readSecret(client: SecretsManagerClient, secret: string): Promise<string> {
-  try {
-    const { SecretString, SecretBinary } = await client.send(new GetSecretValueCommand({ SecretId: secret }));
-    // The AWS CLI stores a value as binary when it is given as fileb://.
-    return SecretString ?? new TextDecoder().decode(SecretBinary);
-  } catch (cause) {
-    if ((cause as Error).name === 'ResourceNotFoundException') {
-      throw new UsageError(
-        `The secret ${secret} does not exist or has no value. Store {"url": "...", "token": "..."} in it.`,
-      );
-    }
+async function readCredential(client: SecretsManagerClient, secret: string): Promise<string> {
+  const text = await readSecret(client, secret).catch((cause: unknown) => {
     const { detail, retryable } = diagnose(cause);
     throw new RancherError(`Cannot read the secret ${secret}: ${detail}`, {
       retryable,
@@ -37,7 +29,11 @@ async function readSecret(client: SecretsManagerClient, secret: string): Promise
       reason: 'rancher-no-credential',
       cause,
     });
-  }
+  });
+  if (text !== undefined) return text;
+  throw new UsageError(
+    `The secret ${secret} does not exist or has no value. Store {"url": "...", "token": "..."} in it.`,
+  );
 }
 
 export function deployedRancher(
@@ -51,7 +47,7 @@ export function deployedRancher(
       const config = { ...CLIENT_DEFAULTS, region: rancher.eksRegion, credentials };
       return { client: rancherClient(await iamAccess(rancher.eksCluster, config)) };
     }
-    const text = await readSecret(secrets, rancher.secret).catch((error: unknown) => {
+    const text = await readCredential(secrets, rancher.secret).catch((error: unknown) => {
       // While Secrets Manager is down, the token that we have is still good.
       if (previous?.text && error instanceof RancherError && error.retryable) return previous.text;
       throw error;

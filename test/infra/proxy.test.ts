@@ -108,7 +108,7 @@ it.each<[ProxyOptions, RegExp]>([
   [{ url: 'socks5://proxy.example.com' }, /proxy.url: expected a URL/],
   [{ url, secret: 'ann:hunter2' as never }, /proxy.secret: expected a secret(?!.*hunter2)/],
   [{ url, noProxy: ['a b'] }, /proxy.noProxy\[0\]: expected a host/],
-  [{ url, noProxy: Array(200).fill('rancher.example.com') }, /proxy: it takes \d+ bytes more/],
+  [{ url, noProxy: Array(200).fill('rancher.example.com') }, /environment would take.*noProxy/],
 ])('refuses a wrong proxy (%#)', (proxy, message) => {
   expect(() => withProxy(proxy)).toThrow(message);
 });

@@ -31,7 +31,7 @@ export function templateOf(stack: Stack): Template {
 }
 
 export function synth(props: (stack: Stack) => DriftSyncProps = () => ({}), stack = newStack()) {
-  new DriftSync(stack, 'DriftSync', { noAlertTargets: true, ...props(stack) });
+  new DriftSync(stack, 'DriftSync', { ...props(stack), noAlertTargets: true });
   return templateOf(stack);
 }
 

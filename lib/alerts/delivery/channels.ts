@@ -1,8 +1,8 @@
 /** The calls to PagerDuty, Slack and an e-mail target's topic. */
-import { GetSecretValueCommand, type SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import type { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { ListSubscriptionsByTopicCommand, PublishCommand, type SNSClient } from '@aws-sdk/client-sns';
 import { awsFault } from '../../clients/aws/client.ts';
-import { decodeText } from '../../core/util/decode.ts';
+import { readSecret } from '../../clients/aws/secrets.ts';
 import { isConfirmed, mailSubject } from '../sns.ts';
 import { emailTopic, type DeliveryTarget } from './config.ts';
 import { PAGERDUTY_ENDPOINTS } from './pagerduty.ts';
@@ -14,17 +14,15 @@ import { slackMessage } from './slack.ts';
 import type { TextMessage } from './text-message.ts';
 
 /** Read for each message, so that a new value takes effect at once. */
-async function readSecret(
+async function secretOf(
   client: SecretsManagerClient,
   { kind, secret }: Exclude<DeliveryTarget, { kind: 'email' }>,
 ): Promise<string> {
-  const { SecretString, SecretBinary = new Uint8Array() } = await client
-    .send(new GetSecretValueCommand({ SecretId: secret }))
-    .catch((error: Error) => {
-      if (error.name !== 'ResourceNotFoundException') throw awsFault(`read the secret ${secret}`, error);
-      throw new DeliveryError(`The secret ${secret} does not exist or has no value.`, { retryable: true });
-    });
-  return secretValue(kind, SecretString ?? decodeText(Buffer.from(SecretBinary)), secret);
+  const text = await readSecret(client, secret).catch((error: unknown) => {
+    throw awsFault(`read the secret ${secret}`, error);
+  });
+  if (text !== undefined) return secretValue(kind, text, secret);
+  throw new DeliveryError(`The secret ${secret} does not exist or has no value.`, { retryable: true });
 }
 
 /** SNS would accept a message for an unconfirmed address, and drop it. */
@@ -44,12 +42,12 @@ export function channels(secrets: SecretsManagerClient, sns: SNSClient, delivery
   return {
     async page(target, event) {
       const { endpoint = 'us' } = target;
-      const body = { routing_key: await readSecret(secrets, target), ...event };
+      const body = { routing_key: await secretOf(secrets, target), ...event };
       await post('PagerDuty', PAGERDUTY_ENDPOINTS[endpoint] ?? endpoint, body);
     },
     async write(target, message) {
       if (target.kind === 'email') await mail(sns, emailTopic(deliveryTopic, target.id), message);
-      else await post('Slack', await readSecret(secrets, target), slackMessage(message));
+      else await post('Slack', await secretOf(secrets, target), slackMessage(message));
     },
   };
 }
