@@ -14,6 +14,8 @@ const shared = {
     // Every core is busy, so V8's background threads are not free. Few tests run long enough to repay its optimiser.
     '--single-threaded-gc',
     '--no-opt',
+    // Otherwise V8 collects the whole heap again and again while a test waits for a server or a command.
+    '--no-memory-reducer',
   ],
   setupFiles: ['test/support/suite/reset-worker.ts'],
   // These only end a hang. On a busy machine, a test that shares its core can take ten times as long as alone.

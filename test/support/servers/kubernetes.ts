@@ -27,6 +27,9 @@ export interface RequestOptions {
   contentType?: string;
 }
 
+/** Memory is plentiful and cores are not: collect garbage less often, and keep no thread spinning for work. */
+const GO_RUNTIME = { GOGC: '400', GOMAXPROCS: '1' };
+
 function contentTypeOf(method: string, body: unknown) {
   if (method !== 'PATCH') return 'application/json';
   return Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
@@ -48,7 +51,7 @@ async function startEtcd(directory: string) {
       ];
     },
     isReady: async (port) => (await fetch(`http://127.0.0.1:${port}/health`)).ok,
-    env: process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {},
+    env: { ...GO_RUNTIME, ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) },
   });
 }
 
@@ -56,8 +59,8 @@ async function startEtcd(directory: string) {
 export async function startKubernetes(admin: User, others: User[], program?: string) {
   const directory = mkdtempSync(join(inject('runFolder'), 'kube-'));
   const file = (name: string) => join(directory, name);
-  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
-  writeFileSync(file('sa.key'), privateKey.export({ type: 'pkcs1', format: 'pem' }));
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  writeFileSync(file('sa.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
   const rows = [admin, ...others].map(({ token, name, groups }) => `${token},${name},${name},"${groups.join(',')}"`);
   writeFileSync(file('tokens.csv'), rows.join('\n'));
   const certificate = () => readFileSync(file('apiserver.crt'), 'utf8');
@@ -107,8 +110,10 @@ export async function startKubernetes(admin: User, others: User[], program?: str
         `--service-account-signing-key-file=${file('sa.key')}`,
         `--service-account-issuer=https://127.0.0.1:${port}`,
         '--service-cluster-ip-range=10.0.0.0/24',
+        '--enable-priority-and-fairness=false',
       ],
       isReady: async (port) => (await send(port, 'GET', '/readyz')).status === 200,
+      env: GO_RUNTIME,
     });
     running.push(api);
     return {
