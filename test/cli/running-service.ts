@@ -25,8 +25,12 @@ export async function runningService(
   { moto, ...options }: Partial<ClusterOptions> & { moto?: Moto } = {},
 ) {
   const hooks: { onAws?: Interceptor } = {};
+  let patches = 0;
   const fleet = await liveFleet(rancher, async (request) => {
-    await pull();
+    // A patch may have come since the last request to AWS.
+    const before = patches;
+    patches = rancher.requests.filter(({ method }) => method === 'PATCH').length;
+    if (patches !== before) await pull();
     return hooks.onAws?.(request);
   });
   const { sandbox } = fleet;

@@ -11,6 +11,7 @@ export function launchBrowser() {
     args: [
       '--disable-background-networking',
       '--disable-component-update',
+      '--disable-gpu',
       '--disable-sync',
       '--no-pings',
       '--host-resolver-rules=MAP * ~NOTFOUND',

@@ -1,5 +1,5 @@
 import { pathToFileURL } from 'node:url';
-import type { Browser, BrowserContextOptions } from 'playwright-core';
+import type { Browser, BrowserContext, BrowserContextOptions } from 'playwright-core';
 import { onTestFinished } from 'vitest';
 
 export interface Visit extends BrowserContextOptions {
@@ -9,9 +9,23 @@ export interface Visit extends BrowserContextOptions {
   now?: number;
 }
 
+const contexts = new WeakMap<Browser, Promise<BrowserContext>>();
+
+/** Its blank tab keeps the window open. */
+function sharedContext(browser: Browser) {
+  if (!contexts.has(browser))
+    contexts.set(
+      browser,
+      browser.newContext().then(async (context) => (await context.newPage()).context()),
+    );
+  return contexts.get(browser)!;
+}
+
 /** `events` gets each request, dialog and error, a breach of the CSP included. */
 export async function openPage(browser: Browser, path: string, { address = '', now, ...options }: Visit = {}) {
-  const page = await browser.newPage(options);
+  // A context costs Chromium a window, so plain visits share one. The clock and the options belong to a context.
+  const isPlain = now === undefined && Object.keys(options).length === 0;
+  const page = isPlain ? await (await sharedContext(browser)).newPage() : await browser.newPage(options);
   onTestFinished(() => page.close());
   const url = pathToFileURL(path).href;
   const events: string[] = [];
