@@ -1,11 +1,9 @@
 /** Whatever needs a person opens an incident, which ends when the need does. */
 import { describe, expect, it } from 'vitest';
 import { alertText } from '../../lib/alerts/render.ts';
-import { Store } from '../../lib/clients/store/store.ts';
 import { performer } from '../../lib/commands/operations.ts';
 import { fleetStatus } from '../../lib/commands/results/status.ts';
 import { NAME } from '../sim/actors.ts';
-import { chaos, play } from '../sim/run.ts';
 import { running } from '../support/running.ts';
 
 const HOUR = 3_600_000;
@@ -341,29 +339,4 @@ it.each([
   }
   await run.service.runFor(100);
   expect(run.alerts().flatMap(({ findings }) => findings.map(({ field }) => field))).toEqual(fields);
-});
-
-it('ends each incident once, after opening it, and leaves open just those that the status shows', async () => {
-  let opened = 0;
-  for (let seed = 1; seed <= 60; seed++) {
-    const { service: played } = await play(seed, { ...chaos(seed), unwatched: true });
-    const number = ({ id }) => Number(id.split('.').at(-1));
-    const alerts: any[] = [...new Map(played.alerts.map(({ alert }) => [alert.id, alert])).values()];
-    const open = new Map();
-    for (const alert of alerts.toSorted((a, b) => number(a) - number(b))) {
-      expect(alert.outcome === 'protected' || !!alert.incident, `seed ${seed}: ${alert.title}`).toBe(true);
-      for (const { key, state, harm, was } of alert.incidents) {
-        expect(open.get(key), `seed ${seed}: ${key}`).toBe(was);
-        if (state === 'ended') open.delete(key);
-        else open.set(key, harm);
-        opened += Number(state === 'opened');
-      }
-    }
-    const [{ incidents = [] }] = await new Store(played.table, { now: () => 0 } as any).clusters();
-    expect(
-      new Map(incidents.flatMap(({ key, reported }) => (reported ? [[key, reported.harm]] : []))),
-      `seed ${seed}`,
-    ).toEqual(open);
-  }
-  expect(opened).toBeGreaterThan(30);
 });

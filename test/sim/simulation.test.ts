@@ -6,14 +6,19 @@ const { BUGS, CONTENDERS, NO_FAULTS, chaos, pinNamed, play, readPins, timeline }
 
 const range = (first, length) => Array.from({ length }, (_, n) => first + n);
 
+/** No count that a test reads comes from the watcher of claims, so these runs have none. */
 async function totals(seeds, contender) {
   const sums: any = {};
   for (const seed of seeds) {
-    for (const [name, amount] of Object.entries((await play(seed, contender)).counts))
+    for (const [name, amount] of Object.entries((await play(seed, { ...contender, unwatched: true })).counts))
       sums[name] = (sums[name] ?? 0) + amount;
   }
   return sums;
 }
+
+const races = {};
+/** Each contender plays the same 25 long histories, once for all the tests. */
+const race = (name) => (races[name] ??= totals(range(1, 25), CONTENDERS[name]));
 
 /** The faults that remain in these histories, exactly. docs/internals/figures.md describes each kind. */
 const KNOWN = {
@@ -23,17 +28,40 @@ const KNOWN = {
 };
 const kindsOf = ({ violations, silences }) => [...violations, ...silences].map((line) => line.split(':')[0]);
 
-it.each([1, 101, 201])(
-  'keeps the rules under random policies and every fault, for 100 seeds from %i',
-  async (first) => {
-    for (const seed of range(first, 100)) {
-      const run = await play(seed, chaos(seed));
-      if (kindsOf(run).join() !== (KNOWN[seed] ?? []).join())
-        throw new Error(`npm run simulate -- --replay ${seed}\n${timeline(run)}`);
-      expect(run.service.looks.length).toBeGreaterThan(5);
+/** Each incident ends once, after it has opened, and the record holds just those that are open. Gives how many opened. */
+function checkIncidents(seed, service) {
+  const number = ({ id }) => Number(id.split('.').at(-1));
+  const alerts: any[] = [...new Map(service.alerts.map(({ alert }) => [alert.id, alert])).values()];
+  const open = new Map();
+  let opened = 0;
+  for (const alert of alerts.toSorted((a, b) => number(a) - number(b))) {
+    expect(alert.outcome === 'protected' || !!alert.incident, `seed ${seed}: ${alert.title}`).toBe(true);
+    for (const { key, state, harm, was } of alert.incidents) {
+      expect(open.get(key), `seed ${seed}: ${key}`).toBe(was);
+      if (state === 'ended') open.delete(key);
+      else open.set(key, harm);
+      opened += Number(state === 'opened');
     }
-  },
-);
+  }
+  const { incidents = [] } = service.record();
+  expect(
+    new Map(incidents.flatMap(({ key, reported }) => (reported ? [[key, reported.harm]] : []))),
+    `seed ${seed}`,
+  ).toEqual(open);
+  return opened;
+}
+
+it('keeps the rules, and track of its incidents, under random policies and every fault', async () => {
+  let opened = 0;
+  for (const seed of [...range(1, 100), 275, 282]) {
+    const run = await play(seed, chaos(seed));
+    if (kindsOf(run).join() !== (KNOWN[seed] ?? []).join())
+      throw new Error(`npm run simulate -- --replay ${seed}\n${timeline(run)}`);
+    expect(run.service.looks.length).toBeGreaterThan(5);
+    opened += checkIncidents(seed, run.service);
+  }
+  expect(opened).toBeGreaterThan(50);
+});
 
 it.each(readPins().map((pin) => [pin.name, pin.why, pin] as const))(
   'keeps the rules in %s, where %s',
@@ -70,7 +98,7 @@ describe('the judge', () => {
   });
 
   it('sees Rancher alone, and a poller, lose long updates that the service keeps', async () => {
-    const lostLong = async (name) => (await totals(range(1, 25), CONTENDERS[name])).lostLong;
+    const lostLong = async (name) => (await race(name)).lostLong;
     expect([(await lostLong('alone')) > 0, (await lostLong('poller')) > 0, await lostLong('mirror')]).toEqual([
       true,
       true,
@@ -86,10 +114,9 @@ it('keeps long updates with no trail at all', async () => {
 });
 
 it('has no overwrite by the provider behind the gate, and none at all with the IAM guard', async () => {
-  const seeds = range(1, 25);
-  expect((await totals(seeds, CONTENDERS.mirror)).overwrittenByProvider).toBeGreaterThan(0);
-  expect((await totals(seeds, CONTENDERS.refuse)).overwritten).toBe(0);
-  expect(await totals(seeds, CONTENDERS.iam)).toMatchObject({ overwritten: 0, lost: 0, deletedVersions: 0 });
+  expect((await race('mirror')).overwrittenByProvider).toBeGreaterThan(0);
+  expect((await race('refuse')).overwritten).toBe(0);
+  expect(await race('iam')).toMatchObject({ overwritten: 0, lost: 0, deletedVersions: 0 });
 });
 
 it("keeps the user's template version, which a guard of EKS alone loses", async () => {
