@@ -4,19 +4,21 @@ import { LongestFirst } from './test/support/suite/longest-first.ts';
 import { unitFiles } from './test/support/suite/unit-files.ts';
 
 const unit = unitFiles();
+const SIMULATIONS = 'test/sim/*.test.ts';
+
+const GARBAGE_COLLECTOR = [
+  // The planner makes much short-lived garbage, and a larger young generation collects it far less often.
+  '--min-semi-space-size=32',
+  '--max-semi-space-size=64',
+  // Every core is busy, so a background thread is not free, and neither is a collection while a test waits.
+  '--single-threaded-gc',
+  '--no-memory-reducer',
+];
 
 const shared = {
   isolate: false,
-  execArgv: [
-    // The planner makes much short-lived garbage, and a larger young generation collects it far less often.
-    '--min-semi-space-size=32',
-    '--max-semi-space-size=64',
-    // Every core is busy, so V8's background threads are not free. Few tests run long enough to repay its optimiser.
-    '--single-threaded-gc',
-    '--no-opt',
-    // Otherwise V8 collects the whole heap again and again while a test waits for a server or a command.
-    '--no-memory-reducer',
-  ],
+  // Few of these tests run long enough to repay V8's optimiser.
+  execArgv: [...GARBAGE_COLLECTOR, '--no-opt'],
   setupFiles: ['test/support/suite/reset-worker.ts'],
   // These only end a hang. On a busy machine, a test that shares its core can take ten times as long as alone.
   testTimeout: 300_000,
@@ -45,9 +47,18 @@ export default defineConfig({
       {
         test: {
           ...shared,
+          name: 'simulation',
+          include: [SIMULATIONS],
+          // These do repay it, but not its inlining.
+          execArgv: [...GARBAGE_COLLECTOR, '--no-turbo-inlining'],
+        },
+      },
+      {
+        test: {
+          ...shared,
           name: 'integration',
           include: ['test/**/*.test.ts'],
-          exclude: unit,
+          exclude: [...unit, SIMULATIONS],
           globalSetup: ['test/support/servers/global-setup.ts', 'test/support/suite/bundle-cli.ts'],
         },
       },
