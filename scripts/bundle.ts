@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 
@@ -27,6 +27,22 @@ const narrowKubernetes: Plugin = {
       contents: modules.map((name) => `export * from '${path}/dist/${name}.js';`).join(''),
       resolveDir: ROOT,
     }));
+    // `config.js` imports two names through this index, which would bring the APIs and models back.
+    builder.onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({
+      contents: "export * from './configuration.js'; export * from './servers.js';",
+    }));
+  },
+};
+
+/** The SDK's schemas write keys as `[_constant]`. Tree-shaking keeps each such object: for EC2, half a megabyte. */
+const plainSchemaKeys: Plugin = {
+  name: 'plain-schema-keys',
+  setup(builder) {
+    builder.onLoad({ filter: /@aws-sdk.client-[\w-]+.dist-es.schemas.schemas_0\.js$/ }, async ({ path }) => {
+      const code = await readFile(path, 'utf8');
+      const texts = new Map([...code.matchAll(/^const (_\w+) = ("\w+");$/gm)].map(([, name, text]) => [name, text]));
+      return { contents: code.replace(/\[(_\w+)\](?=:)/g, (key, name: string) => texts.get(name) ?? key) };
+    });
   },
 };
 
@@ -45,7 +61,7 @@ async function write(options: BuildOptions, finish = (code: string): string => c
     target: 'node20',
     // The AWS SDK's ES modules can be tree-shaken; its CommonJS build cannot.
     mainFields: ['module', 'main'],
-    plugins: [englishOnly, narrowKubernetes],
+    plugins: [englishOnly, narrowKubernetes, plainSchemaKeys],
     logLevel: 'warning',
     ...options,
     write: false,
