@@ -66,8 +66,14 @@ function verdict({ status, body }: Reply): string {
 }
 
 describe.skipIf(missingServers() ?? missingOldest()).each([
-  { kubernetes: '1.34', version: 'v2.15.0' },
-  { kubernetes: '1.30', version: 'v2.9.0', apiServer: OLDEST_API_SERVER },
+  { kubernetes: '1.34', version: 'v2.15.0', randomWrites: { perRefusal: 35, passing: 300 } },
+  // The expressions are the same, so the oldest server has only to show that it can run each of them.
+  {
+    kubernetes: '1.30',
+    version: 'v2.9.0',
+    apiServer: OLDEST_API_SERVER,
+    randomWrites: { perRefusal: 10, passing: 60 },
+  },
 ])('Kubernetes $kubernetes, with the types of Rancher $version', (servers) => {
   type User = keyof Rancher['users'];
   type Edit = (config: any, object: any) => unknown;
@@ -572,6 +578,8 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
   });
 
   it("agrees with the sandbox's model on random writes", async () => {
+    const { perRefusal, passing } = servers.randomWrites;
+    const { eksConfig: nulls } = draft().spec;
     const seen = new Map<string | undefined, number>();
     for (const write of fc.sample(WRITES, { seed: 13, numRuns: 8000 })) {
       const before = draft((config, object) => {
@@ -583,14 +591,14 @@ describe.skipIf(missingServers() ?? missingOldest()).each([
         const updated = object.status.conditions.find(({ type }) => type === 'Updated');
         Object.assign(updated, { status: write.updated, lastUpdateTime: '2026-03-02T10:00:00Z' });
       });
-      const after = structuredClone(before);
-      after.spec.eksConfig = { ...draft().spec.eksConfig, imported: write.imported, ...write.after };
+      const after = { ...before, metadata: structuredClone(before.metadata), spec: { ...before.spec } };
+      after.spec.eksConfig = { ...nulls, imported: write.imported, ...write.after };
       after.metadata.annotations[SETTINGS_ANNOTATION] = write.settings;
       formVersion(after, write.formVersion);
       // Rare refusals get their share.
       const refusal = refusalOf(before, after, write.byTool);
       seen.set(refusal, (seen.get(refusal) ?? 0) + 1);
-      if (seen.get(refusal)! > (refusal ? 35 : 300)) continue;
+      if (seen.get(refusal)! > (refusal ? perRefusal : passing)) continue;
       const id = before.metadata.name;
       await rancher.createEksConfig(await rancher.createCluster(before));
       const saved = await (write.byTool ? kubectl : save)(id, (_, object) => {

@@ -78,15 +78,16 @@ it('replays a seed exactly', async () => {
 });
 
 describe('the judge', () => {
+  /** By seed, as many bugs share one. */
+  const cleanRuns = {};
+
   it.each(Object.keys(BUGS))('catches a planted bug: %s', async (name) => {
     const [seed, verdict, sabotage] = BUGS[name];
     const says = ({ violations, silences }) => [...violations, ...silences].some((line) => verdict.test(line));
     const contender = { ...chaos(seed), policy: { source: 'both' } };
+    cleanRuns[seed] ??= await play(seed, contender);
     // It is the bug that is caught: the same seed without it is clean.
-    expect([says(await play(seed, { ...contender, sabotage })), says(await play(seed, contender))]).toEqual([
-      true,
-      false,
-    ]);
+    expect([says(await play(seed, { ...contender, sabotage })), says(cleanRuns[seed])]).toEqual([true, false]);
   });
 
   it('leaves a run as it is by trying its commands', async () => {

@@ -18,15 +18,16 @@ export async function freePort() {
 
 /** Polls until `check` gives true. An error counts as "not yet", and is the cause if time runs out. */
 export async function until(what: string, check: () => Promise<boolean>, timeout = 30_000) {
-  const deadline = Date.now() + timeout;
+  const start = Date.now();
   let cause: unknown;
-  while (Date.now() < deadline) {
+  while (Date.now() < start + timeout) {
     try {
       if (await check()) return;
     } catch (error) {
       cause = error;
     }
-    await sleep(100);
+    // A long wait would otherwise keep a server busy with its checks.
+    await sleep(Date.now() - start < 3000 ? 100 : 500);
   }
   throw new Error(`Timed out waiting for ${what}.`, { cause });
 }
