@@ -1,4 +1,4 @@
-import { App, Stack } from 'aws-cdk-lib';
+import { Annotations, App, Stack } from 'aws-cdk-lib';
 import { UsageError } from '../lib/core/util/errors.ts';
 import { refuseStaleBuild } from './build-stamp.ts';
 import { hubProblems, refuse } from './check-props.ts';
@@ -8,7 +8,7 @@ import { MemberTemplate } from './member-template.ts';
 import { HUB_DESCRIPTION } from './names.ts';
 
 async function addStack(app: App): Promise<void> {
-  const { context, problems } = await readContext(app.node.getAllContext());
+  const { context, problems, unsaved } = await readContext(app.node.getAllContext());
   if (context.member) {
     refuse('The context', problems);
     new MemberTemplate(app);
@@ -21,6 +21,11 @@ async function addStack(app: App): Promise<void> {
   const props = propsFrom(stack, context);
   refuse('The context', [...problems, ...hubProblems(props, stack.region)]);
   refuseStaleBuild();
+  if (unsaved.length > 0) {
+    Annotations.of(stack).addInfo(
+      `Save ${unsaved.join(', ')} in settings.yaml. A deploy that lacks a setting undoes it.`,
+    );
+  }
   // CDK leaves the id "Default" out of logical ids, which keeps the outputs' names short.
   new DriftSync(stack, 'Default', props);
 }

@@ -77,7 +77,7 @@ const hubSchema = z
     organizationId: text(ORGANIZATION_PATTERN, 'the id of an organization, such as o-a1b2c3d4e5'),
     emails: z.array(
       z.strictObject({
-        address: text(/^[^\s@,;<>]+@[^\s@,;<>]+\.[^\s@,;<>]+$/, 'an e-mail address'),
+        address: text(/^[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)+$/, 'an e-mail address'),
         minSeverity: z.never(REMOVED.minSeverity).optional(),
         ...routing,
       }),

@@ -68,7 +68,7 @@ const KEYS = {
   stackName: shaped(/^[A-Za-z][A-Za-z0-9-]{0,127}$/, 'a stack name'),
   name: word,
   policy: file,
-  rancherSecret: shaped(SECRET, "a secret's name or full ARN"),
+  rancherSecret: storedSecret,
   rancherEksCluster: word,
   rancherEksRegion: word,
   rancherPrincipals: list(),
@@ -118,8 +118,10 @@ const NEEDS = [
 
 type Context = { [Name in keyof typeof KEYS]?: z.output<(typeof KEYS)[Name]> };
 
-/** Leaves out each value that is wrong, so that the others can still be checked. */
-export async function readContext(flags: Record<string, unknown>): Promise<{ context: Context; problems: string[] }> {
+/** Leaves out each value that is wrong, so that the others can still be checked. `unsaved` are not in the file. */
+export async function readContext(
+  flags: Record<string, unknown>,
+): Promise<{ context: Context; problems: string[]; unsaved: string[] }> {
   const saved = await readSettingsFile(word.safeParse(flags.settings).data);
   const given = { ...saved, ...flags };
   const context: Record<string, unknown> = {};
@@ -139,7 +141,8 @@ export async function readContext(flags: Record<string, unknown>): Promise<{ con
   for (const [key, needed] of NEEDS) {
     if (key in given && !(needed in given)) problems.push(`${key}: needs ${needed}`);
   }
-  return { context, problems };
+  const unsaved = Object.keys(context).filter((key) => key !== 'settings' && !(key in saved));
+  return { context, problems, unsaved };
 }
 
 function secretFrom(stack: Stack, nameOrArn: string | undefined, id: string): ISecret | undefined {

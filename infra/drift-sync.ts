@@ -15,7 +15,7 @@ import { Monitoring } from './monitoring.ts';
 import { DEFAULT_NAME, externalId, type Hub, readerRoleName } from './names.ts';
 import { NO_PASSWORD, refersToSecret } from './network.ts';
 import { addOutputs } from './outputs.ts';
-import { ACCOUNTS_IN_A_GROUP, inGroups, Parameters } from './parameters.ts';
+import { ACCOUNTS_IN_A_GROUP, inGroups, markComplete, Parameters } from './parameters.ts';
 import { editsAllowedBy, letServicesUse } from './permissions.ts';
 import type { DriftSyncProps } from './props.ts';
 import { Queues } from './queues.ts';
@@ -107,6 +107,7 @@ export class DriftSync extends Construct {
     const { policies } = new Commands(this, settings, functions, encryptionKey);
     // The settings name the parameters in plain text too, and a function reads them as it starts.
     for (const it of this.node.findAll()) if (it instanceof CfnFunction) it.node.addDependency(parameters);
+    if (settings.deployedPolicy) markComplete(this, name);
 
     const rancherRoles = { Sweep: functions.sweep.role, Reconcile: functions.reconcile.role };
     const todo = {

@@ -4,9 +4,12 @@ import { Annotations, Stack } from 'aws-cdk-lib';
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { CfnParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
+import { deployCompleteParameter, deployedPath } from '../lib/core/settings.ts';
 import { decodeText } from '../lib/core/util/decode.ts';
 import { loadPolicy, mistakeText } from '../lib/policy/load.ts';
 import { allow, arnOf } from './permissions.ts';
+
+const DESCRIPTION = 'Each deploy writes it. Do not edit it here.';
 
 /** This many fit in a parameter of the free tier. */
 export const ACCOUNTS_IN_A_GROUP = 250;
@@ -58,12 +61,18 @@ export class Parameters extends Construct {
 
   #add(id: string, suffix: string, value: string): string {
     const name = `${deployedPath(this.#name)}/${suffix}`;
-    const description = 'Each deploy writes it. Do not edit it here.';
-    new CfnParameter(this, id, { name, description, type: 'String', tier: 'Intelligent-Tiering', value });
+    new CfnParameter(this, id, { name, description: DESCRIPTION, type: 'String', tier: 'Intelligent-Tiering', value });
     return name;
   }
 }
 
-function deployedPath(name: string): string {
-  return `/${name}/deployed`;
+/** The sweep copies the policy only once this exists. Call it after every other resource has been added. */
+export function markComplete(scope: Construct, name: string): void {
+  const others = scope.node.children;
+  new CfnParameter(scope, 'Complete', {
+    name: deployCompleteParameter(name),
+    description: DESCRIPTION,
+    type: 'String',
+    value: 'true',
+  }).node.addDependency(...others);
 }

@@ -1,10 +1,10 @@
 /** Runs every minute, and when the policy changes. */
 import { logMetrics } from '@aws-lambda-powertools/metrics/middleware';
 import { SSMClient } from '@aws-sdk/client-ssm';
-import { copyParameter } from '../lib/clients/aws/ssm.ts';
 import { deploymentPorts } from '../lib/controller/deployment.ts';
 import type { Gauges } from '../lib/controller/fleet/gauges.ts';
 import { sweep } from '../lib/controller/fleet/sweep.ts';
+import { keepDeployedPolicy } from '../lib/controller/keep-policy.ts';
 import { METRICS, SPREAD_SECONDS } from '../lib/core/settings.ts';
 import { handlerOf } from './handler.ts';
 import { clientConfig, logger, metrics, queue, settings } from './runtime.ts';
@@ -25,15 +25,18 @@ function onGauges({ clusters, incidents, waitingSaveSeconds }: Gauges): void {
   metrics.publishStoredMetrics();
 }
 
-/** A later deploy may be given no policy. The one in force must then stay. */
-async function keepDeployedPolicy(): Promise<void> {
-  if (settings.deployedPolicy) await copyParameter(ssm, settings.deployedPolicy, settings.policyParameter);
-}
-
 async function sweepAndCount(): Promise<{ clusters: number }> {
   const clusters = await sweep(ports, queue, { spread, routineMinutes: settings.routineMinutes, onGauges });
   metrics.addMetric(METRICS.sweeps, 'Count', 1);
   return { clusters };
 }
 
-export const handler = handlerOf(logger, () => sweepAndCount().finally(keepDeployedPolicy)).use(logMetrics(metrics));
+/** The copy starts at once, so that a sweep that times out cannot keep it back. Nor does its failure stop the sweep. */
+async function sweepAndKeepPolicy(): Promise<{ clusters: number }> {
+  const keeping = keepDeployedPolicy(ssm, settings);
+  const sweeping = sweepAndCount();
+  await Promise.allSettled([keeping, sweeping]);
+  return sweeping.finally(() => keeping);
+}
+
+export const handler = handlerOf(logger, sweepAndKeepPolicy).use(logMetrics(metrics));

@@ -99,6 +99,16 @@ export const ACCESS_VARIABLE = 'DRIFT_SYNC_ACCESS';
 export const VIEWER_SESSION = 'viewer.read-only';
 export const COMMAND_SECONDS = 300;
 
+/** The SSM parameters that a deploy owns are under this path. */
+export function deployedPath(name: string): string {
+  return `/${name}/deployed`;
+}
+
+/** A deploy that is given a policy creates this parameter last. */
+export function deployCompleteParameter(name: string): string {
+  return `${deployedPath(name)}/complete`;
+}
+
 /** Every topic but those of single e-mail targets. */
 export function topicsOf({ topicArn, delivery }: StoredSettings): string[] {
   return delivery ? [topicArn, delivery.topicArn] : [topicArn];

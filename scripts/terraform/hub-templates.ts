@@ -131,14 +131,19 @@ function placeholdersOf(template: Template): Placeholders {
  * Moves the table to a stack of its own, which creates it only if it is not there. Terraform cannot import into a
  * stack, so an apply after a destroy would otherwise fail on the table that was kept.
  */
-function splitOffTable({ Resources, ...rest }: Template): { service: Template; table: Template } {
+function splitOffTable({ Resources, Outputs, ...rest }: Template): { service: Template; table: Template } {
   const kept = Object.keys(Resources).filter((id) => Resources[id]?.DeletionPolicy === 'Retain');
   const others = Object.entries(Resources).flatMap(([id, { DependsOn, ...resource }]) => {
     const after = (DependsOn as string[] | undefined)?.filter((it) => !kept.includes(it));
     return kept.includes(id) ? [] : [[id, { ...resource, ...(after?.length && { DependsOn: after }) }]];
   });
   return {
-    service: { ...rest, Resources: Object.fromEntries(others) },
+    service: {
+      ...rest,
+      Parameters: { TemplateDigest: { Type: 'String' } },
+      Outputs: { ...(Outputs as object), TemplateDigest: { Value: { Ref: 'TemplateDigest' } } },
+      Resources: Object.fromEntries(others),
+    },
     table: {
       Description: 'The records and the history of drift-sync. The table outlives this stack.',
       Parameters: { Exists: { Type: 'String', AllowedValues: ['true', 'false'] } },

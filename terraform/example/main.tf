@@ -1,5 +1,6 @@
 # A whole installation: the service, one member account, and the manifests on Rancher's own cluster.
 # In your own repository, point each source at a pinned archive, as docs/terraform-modules.md shows.
+# In a clone, run "npm ci" first, and again after each pull: it builds the modules.
 
 terraform {
   required_providers {

@@ -20,11 +20,20 @@ locals {
     for it in local.selectors : it.id
     if length(it.patterns) == 0 || !alltrue([for one in it.patterns : can(regex(it.form, one)) && startswith(jsonencode(one), "\"")])
   ])
+  # Terraform quotes the values in a failed condition. One of these may be the secret itself, so it sees only the verdict.
+  wrong_secrets = [
+    for id, arn in merge({ rancher_secret_arn = var.rancher_secret_arn }, { for it in local.given_targets : it.id => it.secret_arn if it.kind != "email" }) :
+    id if !can(regex(local.secret_arn, arn))
+  ]
   wrong_harms = [for it in local.targets : it.id if !contains(["info", "warning", "critical"], it.minHarm)]
 }
 
 resource "terraform_data" "checks" {
   lifecycle {
+    precondition {
+      condition     = length(local.wrong_secrets) == 0
+      error_message = "Give the full ARN of a secret in Secrets Manager, not its name or value. See ${join(", ", local.wrong_secrets)}."
+    }
     precondition {
       condition     = var.no_alert_targets || length(var.emails) + length(local.targets) > 0
       error_message = "Alerts would reach nobody. Give emails, pagerduty or slack. If you subscribe to the topic yourself, set no_alert_targets."

@@ -27,6 +27,13 @@ resource "aws_s3_object" "bundle" {
   key      = each.key
   source   = "${path.module}/generated/bundles/${each.key}"
 
+  # An object takes only 10 tags.
+  override_provider {
+    default_tags {
+      tags = {}
+    }
+  }
+
   lifecycle {
     # A stack that rolls back needs the old code.
     create_before_destroy = true
@@ -39,6 +46,12 @@ resource "aws_s3_object" "template" {
   content = local.template
 
   depends_on = [terraform_data.checks]
+
+  override_provider {
+    default_tags {
+      tags = {}
+    }
+  }
 
   lifecycle {
     create_before_destroy = true
@@ -61,6 +74,9 @@ resource "aws_cloudformation_stack" "service" {
   template_url = "https://${aws_s3_bucket.this.bucket_regional_domain_name}/${aws_s3_object.template.key}"
   capabilities = ["CAPABILITY_NAMED_IAM"]
   depends_on   = [aws_s3_object.bundle, aws_cloudformation_stack.table]
+
+  # The provider reads parameters back, but not template_url. So only this makes it try again after a rollback.
+  parameters = { TemplateDigest = sha256(local.template) }
 
   # Lambda can take 45 minutes to free a VPC's network interfaces.
   timeouts {

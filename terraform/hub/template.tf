@@ -22,10 +22,10 @@ locals {
     secret   = try(it.secret_arn, null)
     endpoint = try(it.endpoint, null)
     minHarm  = try(coalesce(it.min_harm), it.kind == "pagerduty" ? "critical" : "info")
-    clusters = try(it.clusters, null) == null ? null : merge(
+    clusters = try(it.clusters, null) == null ? null : try(merge(
       { for key, patterns in it.clusters : key => flatten([patterns]) if key != "labels" },
       { for key, labels in it.clusters : key => { for label, values in labels : label => [for one in flatten([values]) : tostring(one)] } if key == "labels" },
-    )
+    ), { unreadable = [] })
   } : key => value if value != null }]
 
   groups = {

@@ -31,7 +31,7 @@ variable "policy" {
 
   validation {
     condition     = var.policy == null || can(keys(yamldecode(var.policy))[0])
-    error_message = "Give the policy's text, not its path: one YAML or JSON document with settings. `drift-sync policy validate FILE` names each mistake."
+    error_message = "Give the policy's text, not its path: one YAML or JSON document with settings, and no --- after it."
   }
   validation {
     condition     = var.policy == null ? true : length(replace(base64encode(var.policy), "=", "")) * 3 < 8193 * 4
@@ -47,11 +47,6 @@ variable "rancher_secret_arn" {
   description = "The secret that holds {\"url\": \"...\", \"token\": \"...\"}, and \"ca\" for a private CA."
   type        = string
   nullable    = false
-
-  validation {
-    condition     = can(regex(local.secret_arn, var.rancher_secret_arn))
-    error_message = "Give the full ARN of a secret in Secrets Manager, not its name or value."
-  }
 }
 
 variable "rancher_principals" {
@@ -65,8 +60,8 @@ variable "rancher_principals" {
     error_message = "Give the ARNs of IAM users or roles."
   }
   validation {
-    condition     = length(jsonencode(jsonencode([var.rancher_principals, var.rancher_secret_arn]))) <= 1800
-    error_message = "With rancher_secret_arn, these may take 1800 bytes of a function's environment."
+    condition     = length(jsonencode(jsonencode(var.rancher_principals))) <= 1500
+    error_message = "These may take 1500 bytes of a function's environment."
   }
 }
 
@@ -132,7 +127,7 @@ variable "emails" {
   nullable    = false
 
   validation {
-    condition     = try(alltrue([for email in var.emails : can(regex("^[^\\s@,;<>]+@[^\\s@,;<>]+\\.[^\\s@,;<>]+$", email.address))]), false)
+    condition     = try(alltrue([for email in var.emails : can(regex("^[\\w.!#$%&'*+/=?^`{|}~-]+@[\\w-]+(\\.[\\w-]+)+$", email.address))]), false)
     error_message = "Give a list such as [{ address = \"ops@example.com\" }]."
   }
   validation {
@@ -152,8 +147,8 @@ variable "pagerduty" {
   nullable    = false
 
   validation {
-    condition     = try(alltrue([for name in keys(var.pagerduty) : can(regex(local.target_name, name)) && can(regex(local.secret_arn, var.pagerduty[name].secret_arn))]), false)
-    error_message = "Give a map such as { on-call = { secret_arn = ... } }. A name has up to 30 lower-case letters, digits and hyphens. secret_arn is a secret's full ARN, not the key."
+    condition     = try(alltrue([for name in keys(var.pagerduty) : can(regex(local.target_name, name)) && can(var.pagerduty[name].secret_arn)]), false)
+    error_message = "Give a map such as { on-call = { secret_arn = ... } }. A name has up to 30 lower-case letters, digits and hyphens."
   }
   validation {
     condition     = try(alltrue([for target in var.pagerduty : length(setsubtract(keys(target), ["secret_arn", "endpoint", "min_harm", "clusters"])) == 0]), true)
@@ -172,8 +167,8 @@ variable "slack" {
   nullable    = false
 
   validation {
-    condition     = try(alltrue([for name in keys(var.slack) : can(regex(local.target_name, name)) && can(regex(local.secret_arn, var.slack[name].secret_arn))]), false)
-    error_message = "Give a map such as { ops = { secret_arn = ... } }. A name has up to 30 lower-case letters, digits and hyphens. secret_arn is a secret's full ARN, not the webhook."
+    condition     = try(alltrue([for name in keys(var.slack) : can(regex(local.target_name, name)) && can(var.slack[name].secret_arn)]), false)
+    error_message = "Give a map such as { ops = { secret_arn = ... } }. A name has up to 30 lower-case letters, digits and hyphens."
   }
   validation {
     condition     = try(alltrue([for target in var.slack : length(setsubtract(keys(target), ["secret_arn", "min_harm", "clusters"])) == 0]), true)

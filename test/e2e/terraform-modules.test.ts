@@ -147,10 +147,8 @@ describe.skipIf(missingServers() ?? missingTerraform())('the Terraform example',
     ]);
   });
 
-  it('plans again and finds nothing, and has no token in its state', async () => {
+  it('plans again and finds nothing', async () => {
     expect(await tofu.attempt('plan', '-detailed-exitcode')).toMatchObject({ code: 0 });
-    expect(tofu.read('terraform.tfstate')).toContain('drift-sync-member');
-    expect(tofu.read('terraform.tfstate')).not.toContain(world.rancher.token);
   });
 
   it('changes the policy, and keeps each earlier one as a version', async () => {
@@ -158,6 +156,8 @@ describe.skipIf(missingServers() ?? missingTerraform())('the Terraform example',
     tofu.write('policy.yaml', `\uFEFF${CHANGED.replaceAll('\n', '\r\n')}`);
     await tofu.run('apply', '-auto-approve', '-target', 'module.hub');
     expect((await command('policy', 'get')).stdout).toBe(CHANGED);
+    // That apply has refreshed the secret, which now has a value.
+    expect(tofu.read('terraform.tfstate')).not.toContain(world.rancher.token);
 
     await world.sweep();
     const { Parameters } = await ssm().send(new GetParameterHistoryCommand({ Name: '/drift-sync/policy' }));
@@ -167,14 +167,11 @@ describe.skipIf(missingServers() ?? missingTerraform())('the Terraform example',
   it('keeps the history and the policy through a destroy, and an apply with no policy finds both', async () => {
     const before = (await command('history', 'prod', '--json')).json.entries;
     expect(before).not.toEqual([]);
-    await tofu.run(
-      'destroy',
-      '-auto-approve',
-      '-target',
-      'module.hub.aws_s3_bucket.this',
-      '-target',
-      'module.hub.aws_cloudformation_stack.table',
-    );
+    expect(
+      (await tofu.attempt('plan', '-destroy', '-refresh=false', '-target', 'kubernetes_manifest.rancher')).stderr,
+    ).toContain('prevent_destroy');
+    tofu.write('main.tf', tofu.read('main.tf').replace('prevent_destroy = true', ''));
+    await tofu.run('destroy', '-auto-approve');
     expect((await command('status')).stderr).toContain('DriftSync');
     expect(await stored('/drift-sync/policy')).toBe(CHANGED);
 

@@ -45,6 +45,7 @@ describe('a settings file', () => {
   ])('gives its keys, and finds the policy beside it (%#)', async (content) => {
     expect(await read(content)).toEqual({
       problems: [],
+      unsaved: [],
       context: {
         settings: expect.any(String),
         emails: [{ address: 'ops@example.com' }],
@@ -115,10 +116,15 @@ it('lists every wrong context value at once, with no stack trace', async () => {
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
+it("does not repeat a token that was given as Rancher's secret", async () => {
+  const { problems } = await readContext({ rancherSecret: 'token-abcde:hunter2' });
+  expect(problems).toEqual([expect.stringMatching(/^rancherSecret: expected a secret(?!.*hunter2)/)]);
+});
+
 it('reads lists as they are typed or written in a file', async () => {
   const context = { memberAccounts: ['111122223333', '444455556666'] };
   for (const memberAccounts of [' 111122223333, 444455556666,', [111122223333, '444455556666']]) {
-    expect(await readContext({ memberAccounts })).toEqual({ context, problems: [] });
+    expect(await readContext({ memberAccounts })).toEqual({ context, problems: [], unsaved: ['memberAccounts'] });
   }
 });
 

@@ -48,6 +48,7 @@ it.each<[string, (stack: Stack) => any, RegExp]>([
   ['a secret by name', () => ({ rancherSecret: 'rancher' }), /^rancherSecret: expected a CDK construct/],
   ['text for applyEdits', () => ({ applyEdits: 'false' }), /^applyEdits: expected true, false or/],
   ['a mistyped opt-in', () => ({ applyEdits: { roll: true } }), /^applyEdits: /],
+  ['an address in curly quotes', () => ({ emails: [{ address: '“a@example.com”' }] }), /not an e-mail address/],
   ['a reserved name', () => ({ name: 'aws-drift' }), /not with aws or ssm/],
   ['a doubled address', () => ({ emails: [{ address: 'a@example.com' }, { address: 'a@example.com' }] }), /twice/],
   ['a FIFO topic', (stack) => ({ topic: new Topic(stack, 'Topic', { fifo: true }) }), /standard topic/],

@@ -55,7 +55,14 @@ describe('state', () => {
     const { deployedPolicy } = parseSettings(settingsText(template));
     expect(propertiesOf(template, 'AWS::SSM::Parameter')).toMatchObject([
       { Name: deployedPolicy, Value: 'source: aws\n' },
+      { Name: '/drift-sync/deployed/complete' },
     ]);
+    const ids = Object.keys(template.Resources);
+    const [complete] = ids.splice(
+      ids.findIndex((id) => id.includes('Complete')),
+      1,
+    );
+    expect(template.Resources[complete].DependsOn?.toSorted()).toEqual(ids.toSorted());
     expect(deployedPolicy).not.toBe('/drift-sync/policy');
     const writers = ['sweep', 'route', 'reconcile', 'viewer'].flatMap((name) =>
       statementsOf(template, name)

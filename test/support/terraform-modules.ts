@@ -26,7 +26,8 @@ export async function builtModules() {
   }
 }
 
-const STUB = 'locals {\n account = "123456789012"\n bucket = "code"\n}\noutput "template" { value = local.template }';
+const STUB =
+  'locals {\n account = "123456789012"\n bucket = "code"\n}\noutput "template" {\n value = local.template\n sensitive = true\n}';
 
 /** The module hub checks its variables and fills in its template, with no provider, which makes it quick. */
 export async function hubTemplate(variables: object): Promise<Template> {

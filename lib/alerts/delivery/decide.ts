@@ -55,15 +55,18 @@ export function decisionsOf({ alert, minHarm, selected, receipts }: DeliveryInpu
  * gets a second key, which pages, for as long as it stays critical.
  */
 export function pagerActions(
-  { alert, receipts }: DeliveryInput,
-  { news: { key }, action, receipt }: IncidentDecision,
+  { alert, minHarm, receipts }: DeliveryInput,
+  { news: { key, was, harm }, action, receipt }: IncidentDecision,
 ): { action: 'trigger' | 'resolve'; key: string }[] {
   if (!action) return [];
   const before = receipts.get(key);
   // A trigger would reopen an incident that someone has resolved in PagerDuty.
   const isPartialAllClear = action === 'trigger' && alert.kind === 'all-clear' && before?.open;
   const actions = isPartialAllClear ? [] : [{ action, key }];
-  if (receipt?.escalated !== before?.escalated)
+  // Without a receipt, the second key may be open. PagerDuty ignores the resolve of one that is not.
+  const mayBeLeftOpen =
+    !before && minHarm !== 'critical' && was === 'critical' && (action === 'resolve' || harm !== 'critical');
+  if (mayBeLeftOpen || receipt?.escalated !== before?.escalated)
     actions.push({ action: receipt?.escalated ? 'trigger' : 'resolve', key: `${key}.critical` });
   return actions;
 }

@@ -16,13 +16,11 @@ export async function readParameter(client: SSMClient, name: string): Promise<st
   }
 }
 
-/** Makes the parameter `to` hold what `from` holds. Parameter Store keeps the value that is replaced as a version. */
-export async function copyParameter(client: SSMClient, from: string, to: string): Promise<void> {
-  const [Value, copy] = await Promise.all([readParameter(client, from), readParameter(client, to)]);
-  if (Value === undefined || Value === copy) return;
+/** Parameter Store keeps the value that is replaced as a version. */
+export async function writeParameter(client: SSMClient, Name: string, Value: string): Promise<void> {
   await client
-    .send(new PutParameterCommand({ Name: to, Value, Type: 'String', Tier: 'Intelligent-Tiering', Overwrite: true }))
-    .catch((error: unknown) => Promise.reject(awsFault(`copy the parameter ${from} to ${to}`, error)));
+    .send(new PutParameterCommand({ Name, Value, Type: 'String', Tier: 'Intelligent-Tiering', Overwrite: true }))
+    .catch((error: unknown) => Promise.reject(awsFault(`write the parameter ${Name}`, error)));
 }
 
 /** A list that a deploy has stored in several parameters, each a JSON array. */

@@ -193,6 +193,11 @@ describe('a pager that takes warnings', () => {
       [...rise, 'resolve c-prod.1.critical', 'resolve c-prod.1'],
     ],
     [
+      'resolves both keys if its receipt is gone',
+      [step(3, 'ended', 'critical')],
+      ['resolve c-prod.1', 'resolve c-prod.1.critical'],
+    ],
+    [
       'needs one key for an incident that it first hears of as critical',
       [step(1, 'info'), step(2, 'critical', 'info'), step(3, 'ended', 'critical')],
       ['trigger c-prod.1 critical', 'resolve c-prod.1'],
