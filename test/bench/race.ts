@@ -71,12 +71,20 @@ function quantile(times, q) {
   return times.length > 0 ? Math.round(times.toSorted((a, b) => a - b)[Math.floor(q * (times.length - 1))]) : null;
 }
 
-function editSummary(runs, total) {
-  const [accepted, ended] = [0, 1].map((index) => runs.flatMap(({ landings }) => landings.map((one) => one[index])));
+function waitSummary(landings) {
+  const accepted = landings.map((one) => one.accepted);
+  const whenIdle = landings.flatMap((one) => (one.busy === 0 ? one.accepted : []));
+  const besideUpdates = landings.map((one) => one.accepted - one.busy);
+  const ended = landings.map((one) => one.ended);
   return {
-    ...Object.fromEntries(EDIT_COLUMNS.map((column) => [column, total(column)])),
+    editsTimed: landings.length,
     editMedianSeconds: quantile(accepted, 0.5),
+    editP90Seconds: quantile(accepted, 0.9),
     editP99Seconds: quantile(accepted, 0.99),
+    editsWhenIdle: whenIdle.length,
+    editIdleMedianSeconds: quantile(whenIdle, 0.5),
+    editIdleP99Seconds: quantile(whenIdle, 0.99),
+    editOwnP99Seconds: quantile(besideUpdates, 0.99),
     editEndMedianSeconds: quantile(ended, 0.5),
   };
 }
@@ -91,7 +99,9 @@ function summary(runs) {
     undonePercent,
     medianSeconds: quantile(times, 0.5),
     p99Seconds: quantile(times, 0.99),
-    ...(runs.every(({ landings }) => landings) && editSummary(runs, total)),
+    ...(runs.every(({ counts }) => 'edits' in counts) &&
+      Object.fromEntries(EDIT_COLUMNS.map((column) => [column, total(column)]))),
+    ...waitSummary(runs.flatMap(({ landings }) => landings)),
   };
 }
 

@@ -3,30 +3,12 @@ import { sameData } from '../../lib/core/model/values.ts';
 import { isProvisioned } from '../../lib/sandbox/import.ts';
 import { ABSENT, groupOf, nameOf, settingsFor } from './flat.ts';
 import { falseAlarms } from './judge.ts';
+import { APPLICABLE, byLogType, landingsOf } from './landings.ts';
 import { editsOf } from './observe.ts';
 import { brokenAlertRules, brokenPatchRules, LONG_UPDATE } from './rules.ts';
 import { PRESENT, standsFor, valueRows } from './shown.ts';
 
 const MINUTE = 60_000;
-/** The parts for which EKS has a call that neither creates nor deletes anything. */
-const APPLICABLE =
-  /^(kubernetesVersion$|tags\.|loggingTypes\.|(public|private)Access)|\]\.(launchTemplate$|version$|(min|max|desired)Size$|labels\.|tags\.)/;
-
-/** Each log type is a switch of its own. `keys` name the item's values before and after. */
-function byLogType(items, [before, after]) {
-  return items.flatMap((item) => {
-    if (item.name !== 'loggingTypes') return item;
-    const [old, next] = [before, after].map((key) => item[key].split(',').filter(Boolean));
-    return [...old, ...next]
-      .filter((type) => old.includes(type) !== next.includes(type))
-      .map((type) => ({
-        ...item,
-        name: `loggingTypes.${type}`,
-        [before]: String(old.includes(type)),
-        [after]: String(next.includes(type)),
-      }));
-  });
-}
 
 const fieldOf = (name) => name.replace(/^loggingTypes\..*/, 'loggingTypes');
 
@@ -79,8 +61,7 @@ function fateOf(edit, { effects, alerts, world }) {
   const { name, value, at, refused } = edit;
   if (refused) return { fate: 'refused' };
   const mine = effects.filter((one) => one.name === name);
-  const landing = mine.find((one) => one.to === value && one.at >= at && !one.fails);
-  if (landing) return { fate: 'landed', call: landing.caller === 'drift-sync' && landing };
+  if (mine.some((one) => one.to === value && one.at >= at && !one.fails)) return { fate: 'landed' };
   if ((mine.findLast((one) => one.at < at && !one.fails)?.to ?? firstValue(world, name)) === value)
     return { fate: 'landed' };
   // News that an edit was applied does not tell of one that was not.
@@ -165,7 +146,6 @@ export function judgeGate(run) {
   const fates = edits.map((edit) => ({ edit, ...fateOf(edit, facts) }));
   const counted = fates.filter(({ edit }) => APPLICABLE.test(edit.name));
   const ended = (fate) => counted.filter((one) => one.fate === fate).length;
-  const applied = counted.filter(({ call }) => call);
   const claims = watcher?.falseClaims(service.alerts) ?? [];
   const changes = world.effects.filter(({ caller, fails }) => !['rancher', 'drift-sync'].includes(caller) && !fails);
   return {
@@ -201,8 +181,7 @@ export function judgeGate(run) {
     },
     lost: lost.map(({ effect }) => describe(effect)),
     protection: [],
-    /** Seconds from each save until EKS took our call, and until its update had ended. */
-    landings: applied.map(({ edit, call }) => [(call.at - edit.at) / 1000, (call.ends - edit.at) / 1000]),
+    landings: landingsOf(world, 'drift-sync'),
     silences: fates.flatMap(({ edit, fate }) =>
       fate === 'dropped' ? `rule 5: the edit of ${describe(edit)} vanished` : [],
     ),

@@ -2,6 +2,7 @@
 import { classify, destroyedEdits } from './classify.ts';
 import { flatSpec, nameOf, valueIn } from './flat.ts';
 import { saveOffSeconds } from './form-time.ts';
+import { landingsOf } from './landings.ts';
 import { editsOf } from './observe.ts';
 import { brokenRules, LONG_UPDATE } from './rules.ts';
 import { gives, isLossTold, isTraceless } from './told.ts';
@@ -118,6 +119,7 @@ export function judge({ world, service, policy, quietSince, watcher }) {
     },
     lost: [...lost.map(describe), ...overwritten.map((one) => `${describe(one)}, to a save`)],
     protection: protectionTimes(changes, facts.writes),
+    landings: landingsOf(world, 'rancher'),
     silences: silences.map((one) => `rule 5: nothing told of the loss of ${describe(one)}`),
     violations: [
       ...harms,
