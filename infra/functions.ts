@@ -134,7 +134,7 @@ export class Functions extends Construct {
     }
     sweep.allow(['sns:Publish'], topicsOf(settings));
     sweep.allow(['dynamodb:GetItem', 'dynamodb:PutItem', 'dynamodb:Query'], [table]);
-    sweep.allow(['sqs:SendMessage'], [queues.sweep.queueArn]);
+    sweep.allow(['sqs:SendMessage'], [queues.sweep.queueArn, ...(settings.applyEdits ? [queues.urgent.queueArn] : [])]);
 
     this.allowReads(reconcile);
     reconcile.allow(['sns:Publish'], topicsOf(settings));

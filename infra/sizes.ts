@@ -1,9 +1,9 @@
-import { COMMAND_SECONDS } from '../lib/core/settings.ts';
+import { COMMAND_SECONDS, SWEEP_SECONDS } from '../lib/core/settings.ts';
 import type { BundleName } from './names.ts';
 
 /** Each function's memory in MB and time-out in seconds. docs/internals/cost-model.md has the figures. */
 export const SIZES: Record<BundleName, { memory: number; timeout: number }> = {
-  sweep: { memory: 256, timeout: 75 },
+  sweep: { memory: 256, timeout: SWEEP_SECONDS },
   route: { memory: 256, timeout: 15 },
   reconcile: { memory: 512, timeout: 30 },
   command: { memory: 1024, timeout: COMMAND_SECONDS },

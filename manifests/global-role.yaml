@@ -10,7 +10,7 @@ description: Reads and patches clusters for drift-sync.
 rules:
   - apiGroups: [management.cattle.io]
     resources: [clusters]
-    verbs: [get, list, patch]
+    verbs: [get, list, watch, patch]
   # Rancher's version decides how its operator behaves.
   - apiGroups: [management.cattle.io]
     resources: [settings]

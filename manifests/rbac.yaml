@@ -7,7 +7,7 @@ metadata:
 rules:
   - apiGroups: [management.cattle.io]
     resources: [clusters]
-    verbs: [get, list, patch]
+    verbs: [get, list, watch, patch]
   # Rancher's version decides how its operator behaves.
   - apiGroups: [management.cattle.io]
     resources: [settings]

@@ -19,7 +19,7 @@ const narrowKubernetes: Plugin = {
   name: 'narrow-kubernetes',
   setup(builder) {
     const namespace = 'narrow-kubernetes';
-    const modules = ['config', 'gen/http/http', 'gen/http/isomorphic-fetch'];
+    const modules = ['config', 'gen/http/http'];
     builder.onResolve({ filter: /^@kubernetes\/client-node$/ }, ({ path, importer }) =>
       importer.startsWith(join(ROOT, 'lib')) ? { path, namespace } : undefined,
     );

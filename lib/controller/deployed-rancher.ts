@@ -79,6 +79,7 @@ export function deployedRancher(
 
   return {
     listClusters: (token) => use((client) => client.listClusters(token)),
+    watchClusters: (...args) => use((client) => client.watchClusters(...args)),
     getCluster: (id) => use((client) => client.getCluster(id)),
     patchCluster: (id, patch, options) => use((client) => client.patchCluster(id, patch, options)),
     serverVersion: () => use((client) => client.serverVersion()),

@@ -8,6 +8,8 @@ import { sweep } from './fleet/sweep.ts';
 import type { Ports } from './reconcile/ports.ts';
 import type { ReconcileResult } from './reconcile/reconcile.ts';
 import { mergedPair, asReconcile, type Job, type QueueName, type Queue, type ReconcileJob } from './schedule/job.ts';
+import type { ClusterList } from './schedule/list-clusters.ts';
+import { watchSaves } from './schedule/watch-saves.ts';
 import { work } from './work.ts';
 
 const SWEEP_EVERY = 60_000;
@@ -48,6 +50,9 @@ export class LocalService implements Queue {
   readonly #ports: Ports;
   /** Each waiting cluster's jobs as one, and when the first of them is due. */
   readonly #waiting = new Map<string, { job: Job; at: number }>();
+  /** Ends the wait for the next job. */
+  #wake: (() => void) | undefined;
+  #watching: AbortController | undefined;
 
   constructor(ports: Ports) {
     this.#ports = ports;
@@ -61,6 +66,14 @@ export class LocalService implements Queue {
       const both = earlier ? mergedPair(earlier.job, job) : job;
       this.#waiting.set(job.id, { job: both, at: Math.min(at, earlier?.at ?? at) });
     }
+    this.#wake?.();
+  }
+
+  /** Takes over from the last sweep's watch. After a failure, which `doctor` explains, a save waits for the next sweep. */
+  #watchSaves(list: ClusterList): void {
+    this.#watching?.abort();
+    this.#watching = new AbortController();
+    watchSaves(list, this.#ports, this, this.#watching.signal).catch(() => undefined);
   }
 
   #takeDue(): Job[] {
@@ -125,7 +138,7 @@ export class LocalService implements Queue {
         const sweeping = clock.now() >= nextSweep;
         if (sweeping) {
           nextSweep = clock.now() + SWEEP_EVERY;
-          await sweep(ports, this, { spread: 0, routineMinutes, all });
+          await sweep(ports, this, { spread: 0, routineMinutes, all, onListed: (list) => this.#watchSaves(list) });
           all = false;
         }
         const results = await work(this.#takeDue(), ports, this);
@@ -137,8 +150,10 @@ export class LocalService implements Queue {
         watcher.onError(error);
       }
       const next = [...this.#waiting.values()].reduce((first, { at }) => Math.min(first, at), nextSweep);
-      await clock.sleep(Math.max(0, next - clock.now()));
+      const woken = new Promise<void>((resolve) => (this.#wake = resolve));
+      await Promise.race([clock.sleep(Math.max(0, next - clock.now())), woken]);
     }
+    this.#watching?.abort();
   }
 }
 

@@ -24,6 +24,10 @@ export const METRICS = {
 export const FOLLOW_UP_SECONDS = 10;
 /** A large fleet's routine reconciles are spread over this much of each minute. */
 export const SPREAD_SECONDS = 40;
+/** The time-out of the sweep's function. */
+export const SWEEP_SECONDS = 75;
+/** A watch for saves ends this long after its sweep began, so just after the next sweep has started its own. */
+export const WATCH_SECONDS = 62;
 
 /** A worker's reads end this long before its time-out: room for a call to Rancher that has begun, and a record. */
 export const CLOSING_SECONDS = 12;

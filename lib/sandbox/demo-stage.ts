@@ -1,4 +1,5 @@
 /** What the demos share: one imported cluster, a timeline of what happens to it, and the real service over loopback HTTP. */
+import { once } from 'node:events';
 import { sdkAccess } from '../clients/aws/sdk.ts';
 import { sdkWriter } from '../clients/aws/write.ts';
 import { tokenAccess } from '../clients/rancher/access.ts';
@@ -113,7 +114,11 @@ export function sandboxPorts({ clock }: Sandbox, url: string, { policy, may, ale
   const override = { endpoint: url, credentials: { accessKeyId: 'demo', secretAccessKey: 'demo' } };
   return {
     clock,
-    rancher: rancherClient(tokenAccess({ url, token: 'demo:demo' })),
+    rancher: {
+      ...rancherClient(tokenAccess({ url, token: 'demo:demo' })),
+      // No event can cut a sleep of the virtual clock short, so a save waits for the next sweep.
+      watchClusters: (_from, signal) => once(signal, 'abort').then(() => undefined),
+    },
     aws: sdkAccess({ readsPerSecond: 0, override }),
     writer: may && sdkWriter({ may, clock, override }),
     store: new Store(new MemoryTable(), clock),

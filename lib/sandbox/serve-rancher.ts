@@ -70,6 +70,11 @@ export function serveRancher(sandbox: Sandbox, { method, url, body }: RequestPar
   if (type === 'settings' && id === 'server-version')
     return json({ kind: 'Setting', metadata: { name: id }, value: RANCHER_VERSIONS[sandbox.model] });
   if (type !== 'clusters') return { status: 404, body: '404 page not found' };
+  // This watch gives each Cluster as it is, and ends.
+  if (url.searchParams.has('watch')) {
+    const events = [...sandbox.clusters.values()].map(({ rancher }) => ({ type: 'ADDED', object: rancher.object }));
+    return { status: 200, body: events.map((event) => `${JSON.stringify(event)}\n`).join('') };
+  }
   if (id === undefined) {
     const start = Number(url.searchParams.get('continue') ?? 0);
     const end = start + Number(url.searchParams.get('limit') ?? sandbox.clusters.size);

@@ -7,7 +7,7 @@ import { readAddons, readState } from '../../lib/clients/aws/read.ts';
 import { sdkAccess } from '../../lib/clients/aws/sdk.ts';
 import type { RancherAccess } from '../../lib/clients/rancher/access.ts';
 import { parseCluster } from '../../lib/clients/rancher/cluster.ts';
-import { caller, MANAGEMENT, named, type RancherCall } from '../../lib/clients/rancher/transport.ts';
+import { connection, MANAGEMENT, named, type RancherCall } from '../../lib/clients/rancher/transport.ts';
 import type { Perform } from '../../lib/commands/operations.ts';
 import { fleetStatus, type ClusterStatus } from '../../lib/commands/results/status.ts';
 import { busyInAws, disagreements, editsUnderWay, unreadyInRancher } from '../../lib/commands/wait/reasons.ts';
@@ -82,7 +82,7 @@ export class TestCluster {
     this.#run = run;
     const path = `/clusters/${encodeURIComponent(id)}`;
     this.#urls = { object: access.server + MANAGEMENT + path, v3: `${new URL(access.server).origin}/v3${path}` };
-    const call = caller(access, RANCHER_TIMEOUT);
+    const { call } = connection(access, RANCHER_TIMEOUT);
     this.#call = async (action, ...request) => {
       const reply = await call(action, ...request);
       // The usual advice is the service's role, which may not save the form.

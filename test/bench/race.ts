@@ -1,6 +1,7 @@
 /**
  * The same histories against each contender, with event faults on. `--only` names contenders. With `--outages` each
  * history has one outage, with `--dead` the service is down throughout, and with `--crashes` it may die at any write.
+ * With `--no-watch` it has no right to watch Rancher's Clusters.
  */
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -45,11 +46,11 @@ const EDIT_COLUMNS = [
   'appliesFailed',
 ];
 
-async function race({ seeds, names, events, outages, dead, crashes }) {
+async function race({ seeds, names, events, watch, outages, dead, crashes }) {
   const runs = [];
   for (const seed of seeds) {
     for (const name of names) {
-      let contender = { ...CONTENDERS[name], faults: { ...EVENT_FAULTS, events } };
+      let contender = { ...CONTENDERS[name], faults: { ...EVENT_FAULTS, events, watch } };
       if (outages) contender = withOutage(seed, contender);
       if (dead) contender = withDeadService(contender);
       if (crashes) contender = withCrashes(contender);
@@ -136,6 +137,7 @@ async function main() {
       dead: flag,
       crashes: flag,
       'no-events': flag,
+      'no-watch': flag,
       verbose: flag,
     },
   });
@@ -155,6 +157,7 @@ async function main() {
       dead: values.dead,
       crashes: values.crashes,
       events: values['no-events'] ? 'none' : 'faulty',
+      watch: values['no-watch'] ? 'forbidden' : 'faulty',
     };
     if (thread === 0) return Promise.resolve().then(() => race(share));
     return new Promise<any[]>((resolve, reject) => {

@@ -1,4 +1,5 @@
 /** The service and Rancher's loops around one real API server, with the sandbox's EKS, on a virtual clock. */
+import { once } from 'node:events';
 import pLimit from 'p-limit';
 import { sdkAccess } from '../../lib/clients/aws/sdk.ts';
 import { sdkWriter } from '../../lib/clients/aws/write.ts';
@@ -76,6 +77,8 @@ export async function startGateWorld(
     // One pass may sleep while another writes, and the loops would miss a write in the middle of their turn.
     rancher: {
       ...client,
+      // Its events would come in real time, outside the service's turn.
+      watchClusters: (_from, signal) => once(signal, 'abort'),
       patchCluster: (...args) => oneAtATime(() => client.patchCluster(...args)),
       setOptOut: (...args) => oneAtATime(() => client.setOptOut(...args)),
     },

@@ -203,6 +203,8 @@ describe('applyEdits', () => {
     expect(grants(after, 'apply')).toEqual(expected.toSorted());
     expect(parseSettings(settingsText(after)).applyEdits).toBe(may);
     expect(grants(after, 'reconcile')).toEqual([...grants(before, 'reconcile'), INVOKE].sort());
+    const added = grants(after, 'sweep').filter((grant) => !grants(before, 'sweep').includes(grant));
+    expect(added).toEqual([expect.stringMatching(/^sqs:SendMessage \S*Sweep\S* \S*Urgent\S*$/)]);
 
     const changed = Object.entries(before.Resources).flatMap(([id, { Type, Properties }]) =>
       Object.keys(Properties)
@@ -212,7 +214,7 @@ describe('applyEdits', () => {
     expect(changed.sort()).toEqual([
       'AWS::CloudWatch::Alarm Metrics',
       'AWS::CloudWatch::Dashboard DashboardBody',
-      'AWS::IAM::Policy PolicyDocument',
+      ...Array(2).fill('AWS::IAM::Policy PolicyDocument'),
       ...Array(5).fill('AWS::Lambda::Function Environment'),
     ]);
   });

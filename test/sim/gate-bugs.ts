@@ -6,7 +6,7 @@ const sending = (change) => (parts) => wrap(parts.writer, 'send', (send, request
 
 export const GATE_BUGS = {
   'a fence that lets a save through': [
-    4,
+    6,
     /a save overwrote/,
     (_parts, { rancher, clock }) => clock.after(200_000, () => (rancher.copyLoop.refuses = undefined)),
   ],

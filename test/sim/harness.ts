@@ -13,6 +13,7 @@ import { seededRandom } from '../../lib/sandbox/virtual-clock.ts';
 import type { Reading } from './aws-log.ts';
 import { specIn } from './flat.ts';
 import { RANCHER_PRINCIPAL, trailEvent } from './trail.ts';
+import { WatchModel } from './watch.ts';
 
 const LATENCY = 15;
 /** From the worker's call of the apply function until EKS has the request. */
@@ -20,8 +21,8 @@ const APPLY_LATENCY = 500;
 const VISIBILITY = 35_000;
 
 export const NO_FAULTS = { events: 'prompt', stale: 0, throttle: 0, rancher: 0, crash: 0, outage: undefined };
-/** Events come 2 to 60 s late; 5% never come, and 5% come twice. */
-export const EVENT_FAULTS = { ...NO_FAULTS, events: 'faulty' };
+/** Events come 2 to 60 s late; 5% never come, and 5% come twice. watch.ts has the faults of the watch. */
+export const EVENT_FAULTS = { ...NO_FAULTS, events: 'faulty', watch: 'faulty' };
 
 export function isDown(system, outage, { clock, start }) {
   const elapsed = clock.now() - start;
@@ -63,6 +64,7 @@ export class Harness {
   #read = { asOf: Infinity, failed: false };
   #reading: Reading;
   #watcher;
+  #watch: WatchModel;
 
   constructor(world, options: any) {
     const { policy, faults = NO_FAULTS, guard, sabotage, seed = 1, routineMinutes, watcher, may } = options;
@@ -73,6 +75,8 @@ export class Harness {
     this.#random = seededRandom(seed ^ 0xbad);
     this.policy = typeof policy === 'string' ? policy : JSON.stringify(policy);
     this.guard = guard;
+    const invoke = (delay, run) => this.#invoke(delay, run, false);
+    this.#watch = new WatchModel(world, faults.watch, seed, invoke, () => this.#isDown('rancher'));
     this.parts = {
       table: this.#table(),
       api: this.#aws(),
@@ -99,11 +103,24 @@ export class Harness {
       flags: [],
     };
     const everyMinute = () => {
-      this.#invoke(0, () => sweep(this.ports, this.parts.queue, { spread: 0, routineMinutes }), false);
+      this.#invoke(0, () => this.#sweep(routineMinutes), false);
       world.clock.after(60_000, everyMinute);
     };
     world.clock.after(Math.floor(this.#random() * 30_000), everyMinute);
     world.eks.listeners.push((call, phase) => phase === 'begun' && call.caller !== 'autoscaler' && this.#emit(call));
+  }
+
+  /** The watch dies with its sweep. */
+  async #sweep(routineMinutes) {
+    const { ports, parts } = this;
+    const started = ports.clock.now();
+    let watch;
+    const onListed = (list) => (watch = ports.writer && this.#watch.start(list, ports, parts.queue, started));
+    try {
+      return await sweep(ports, parts.queue, { spread: 0, routineMinutes, onListed });
+    } finally {
+      if (this.#dead) watch?.abort();
+    }
   }
 
   #emit(call) {
@@ -276,7 +293,8 @@ export class Harness {
     };
 
     return {
-      listClusters: async () => ({ items: [reach()] }),
+      listClusters: async () => ({ items: [reach()], resourceVersion: rancher.object.metadata.resourceVersion }),
+      watchClusters: (from, signal, listener) => this.#watch.watchClusters(from, signal, listener),
       getCluster: async () => {
         const object = reach();
         this.#reading = { spec: specIn(object), asOf: Infinity, shown: new Set() };

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspectLive } from '../../commands/inspect.ts';
 import { LocalService, localBudget } from '../../controller/local.ts';
@@ -147,6 +148,8 @@ async function watch(
 ): Promise<void> {
   const stop = new AbortController();
   const { signal } = stop;
+  // Each save ends a wait early, and leaves its timer running.
+  setMaxListeners(0, signal);
   for (const name of ['SIGINT', 'SIGTERM']) {
     process.on(name, () => {
       if (signal.aborted) process.exit(1);

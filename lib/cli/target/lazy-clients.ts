@@ -10,6 +10,7 @@ export function lazyRancher(options: TargetOptions): RancherApi {
     (connection ??= import('./own-rancher.ts').then(({ ownRancher }) => ownRancher(options)));
   return {
     listClusters: async (token) => (await client()).listClusters(token),
+    watchClusters: async (...args) => (await client()).watchClusters(...args),
     getCluster: async (id) => (await client()).getCluster(id),
     patchCluster: async (id, patch, more) => (await client()).patchCluster(id, patch, more),
     serverVersion: async () => options.rancherVersion ?? (await client()).serverVersion(),

@@ -7,10 +7,23 @@ export interface TokenExpiry {
   inactiveUser?: string;
 }
 
+export interface WatchEvent {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED';
+  /** A Cluster, unparsed. */
+  object: { metadata: { resourceVersion: string } };
+}
+
+export type WatchListener = (event: WatchEvent) => Promise<void>;
+
 /** The calls that we make to Rancher's management cluster. Failures are thrown as `RancherError`. */
 export interface RancherApi {
   /** One page of Cluster objects, unparsed, so that a malformed one cannot hide the others. */
-  listClusters(continueToken?: string): Promise<{ items: unknown[]; continueToken?: string }>;
+  listClusters(continueToken?: string): Promise<{ items: unknown[]; continueToken?: string; resourceVersion?: string }>;
+  /**
+   * Gives each change of a Cluster after the version `from`, until `signal` aborts or the server ends the watch. With no
+   * version, it begins with an ADDED for each Cluster.
+   */
+  watchClusters(from: string | undefined, signal: AbortSignal, listener: WatchListener): Promise<void>;
   /** Undefined only when the server says that this very object does not exist. */
   getCluster(id: string): Promise<unknown>;
   patchCluster(id: string, patch: PatchOperation[], options?: { dryRun?: boolean }): Promise<void>;

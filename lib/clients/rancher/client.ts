@@ -8,7 +8,8 @@ import { downstreamFault } from './faults.ts';
 import { installedFence, probeFence, setOptOut } from './fence.ts';
 import { EKS_CONFIGS } from './probes.ts';
 import { tokenExpiry } from './token-expiry.ts';
-import { anyObject, caller, MANAGEMENT, named, type RancherCall } from './transport.ts';
+import { anyObject, connection, MANAGEMENT, named, type RancherCall } from './transport.ts';
+import { readEvents } from './watch.ts';
 
 const TIMEOUT = 8000;
 /** A Cluster holds its config three times over, so a page is a few megabytes. */
@@ -16,13 +17,13 @@ const PAGE_SIZE = 100;
 
 const list = z.object({
   items: z.array(z.unknown()),
-  metadata: z.object({ continue: z.string().nullish() }).nullish(),
+  metadata: z.object({ continue: z.string().nullish(), resourceVersion: z.string().optional() }).nullish(),
 });
 const setting = anyObject.extend({ value: z.string().nullish(), default: z.string().nullish() });
 
 /** Makes each call once: the caller decides whether to retry. */
 export function rancherClient(access: RancherAccess, { timeout = TIMEOUT } = {}): RancherApi {
-  const call = caller(access, timeout);
+  const { call, stream } = connection(access, timeout);
   const clusters = `${access.server}${MANAGEMENT}/clusters`;
 
   return {
@@ -31,7 +32,13 @@ export function rancherClient(access: RancherAccess, { timeout = TIMEOUT } = {})
       const { items, metadata } = (await call('list clusters', `${clusters}?limit=${PAGE_SIZE}${next}`)).read(list);
       const onlyLocal = !continueToken && items.length === 1 && named('local').safeParse(items[0]).success;
       if (onlyLocal && !metadata?.continue && access.ifDownstream) throw downstreamFault(access);
-      return metadata?.continue ? { items, continueToken: metadata.continue } : { items };
+      return { items, continueToken: metadata?.continue || undefined, resourceVersion: metadata?.resourceVersion };
+    },
+
+    watchClusters(from, signal, listener) {
+      const attempt = { action: 'watch clusters', access };
+      const url = `${clusters}?watch=true&resourceVersion=${encodeURIComponent(from ?? '0')}`;
+      return readEvents(attempt, stream(attempt.action, url, signal), listener);
     },
 
     async getCluster(id) {

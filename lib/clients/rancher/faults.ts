@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageOf, RancherConflictError, RancherError, OnlyLocalError } from '../../core/util/errors.ts';
+import { ExpiredError, messageOf, RancherConflictError, RancherError, OnlyLocalError } from '../../core/util/errors.ts';
 import { clip, plain } from '../../core/util/text.ts';
 import { PROXY_FAILED } from '../proxy/choose.ts';
 import type { RancherAccess } from './access.ts';
@@ -92,8 +92,8 @@ export function replyFault({ action, access }: Attempt, reply: HttpReply): Ranch
   if (status >= 500 || status === 408 || isHtml(reply)) {
     return new RancherError(message, { retryable: true, refused: NEVER_STORED.test(said) });
   }
-  // 410 is a list whose next page has expired.
-  return new RancherError(message, { retryable: status === 410 || status === 429, refused: status >= 400 });
+  if (status === 410) return new ExpiredError(message, { retryable: true, refused: true });
+  return new RancherError(message, { retryable: status === 429, refused: status >= 400 });
 }
 
 /** The error for a success that is not what the API promises, such as a proxy's login page. */

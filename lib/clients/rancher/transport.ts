@@ -1,7 +1,8 @@
 /** One request to Rancher's management cluster, and the ways to read its reply. */
 import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
-import { HttpMethod, IsomorphicFetchHttpLibrary, RequestContext } from '@kubernetes/client-node';
+import { HttpMethod, RequestContext } from '@kubernetes/client-node';
+import fetch, { type RequestInit, type Response } from 'node-fetch';
 import { z } from 'zod';
 import { plain, parseJson } from '../../core/util/text.ts';
 import { ProxyAwareAgent } from '../proxy/agent.ts';
@@ -14,6 +15,7 @@ import {
   replyFault,
   shapeFault,
   type Attempt,
+  type HttpReply,
 } from './faults.ts';
 
 /** Below the 60 s after which load balancers commonly drop an idle connection. */
@@ -65,9 +67,28 @@ function withoutToken(text: string, request: RequestContext): string {
   return secret.length < 8 ? text : text.replaceAll(secret, '[token]');
 }
 
-/** A call gives a response of any status, and throws only when there is none. */
-export function caller(access: RancherAccess, timeout: number): RancherCall {
-  const http = new IsomorphicFetchHttpLibrary();
+function send(request: RequestContext, options: RequestInit): Promise<Response> {
+  const [method, headers, agent] = [request.getHttpMethod(), request.getHeaders(), request.getAgent()];
+  return fetch(request.getUrl(), { method, headers, agent, ...options });
+}
+
+async function* linesOf(body: NodeJS.ReadableStream): AsyncGenerator<string> {
+  let rest = '';
+  for await (const chunk of body.setEncoding('utf8')) {
+    const lines = `${rest}${String(chunk)}`.split('\n');
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+}
+
+export interface Connection {
+  /** Gives a response of any status, and throws only when there is none. */
+  call: RancherCall;
+  /** A GET with no time-out. Yields each whole line of a success as it comes, until `signal` aborts. */
+  stream: (action: string, url: string, signal: AbortSignal) => AsyncGenerator<string>;
+}
+
+export function connection(access: RancherAccess, timeout: number): Connection {
   let kept: { agent: HttpAgent; certificate: string } | undefined;
 
   /** The client makes a new agent, and so a new connection, for each request. */
@@ -92,28 +113,52 @@ export function caller(access: RancherAccess, timeout: number): RancherCall {
     if (!config.getCurrentCluster()?.proxyUrl) keepAlive(request);
   }
 
-  return async (action, url, sent, method) => {
-    const attempt = { action: plain(action), access };
-    const request = new RequestContext(url, HttpMethod[method ?? (sent ? 'PATCH' : 'GET')]);
+  async function prepare(attempt: Attempt, url: string, method: keyof typeof HttpMethod): Promise<RequestContext> {
+    const request = new RequestContext(url, HttpMethod[method]);
     request.setHeaderParam('Accept', 'application/json');
     request.setHeaderParam('User-Agent', 'drift-sync');
-    if (sent) {
-      const type = method ? 'json' : `${Array.isArray(sent) ? 'json' : 'merge'}-patch+json`;
-      request.setHeaderParam('Content-Type', `application/${type}`);
-      request.setBody(JSON.stringify(sent));
-    }
     await authenticate(request).catch((error: unknown) => {
       throw credentialFault(attempt, error);
     });
+    return request;
+  }
 
+  const call: RancherCall = async (action, url, sent, method) => {
+    const attempt = { action: plain(action), access };
+    const request = await prepare(attempt, url, method ?? (sent ? 'PATCH' : 'GET'));
+    if (sent) {
+      const type = method ? 'json' : `${Array.isArray(sent) ? 'json' : 'merge'}-patch+json`;
+      request.setHeaderParam('Content-Type', `application/${type}`);
+    }
     const signal = AbortSignal.timeout(timeout);
-    request.setSignal(signal);
     try {
-      const { httpStatusCode: status, body } = await http.send(request).toPromise();
-      const received = await body.text();
-      return responseOf(attempt, status, status < 300 ? received : withoutToken(received, request));
+      const reply = await send(request, { signal, body: sent && JSON.stringify(sent) });
+      const received = await reply.text();
+      return responseOf(attempt, reply.status, reply.ok ? received : withoutToken(received, request));
     } catch (error) {
       throw signal.aborted ? timeoutFault(attempt, timeout) : networkFault(attempt, error);
     }
   };
+
+  async function* stream(action: string, url: string, signal: AbortSignal): AsyncGenerator<string> {
+    const attempt = { action, access };
+    const request = await prepare(attempt, url, 'GET');
+    const done = new AbortController();
+    let failure: HttpReply | undefined;
+    try {
+      // A proxy that compresses would hold lines back.
+      const reply = await send(request, { signal: AbortSignal.any([signal, done.signal]), compress: false });
+      if (reply.ok) return yield* linesOf(reply.body);
+      const text = withoutToken(await reply.text(), request);
+      failure = { status: reply.status, text, json: parseJson(text) };
+    } catch (error) {
+      if (signal.aborted) return;
+      throw networkFault(attempt, error);
+    } finally {
+      done.abort();
+    }
+    throw replyFault(attempt, failure);
+  }
+
+  return { call, stream };
 }

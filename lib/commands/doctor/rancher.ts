@@ -21,6 +21,8 @@ import {
 const MANIFEST =
   'Apply manifests/global-role.yaml or manifests/rbac.yaml, as docs/deploy.md says under "Rancher access".';
 
+const WATCH_TIMEOUT = 8000;
+
 /** In the order in which a request meets them. */
 const STAGES = ['access', 'address', 'certificate', 'token', 'read'] as const;
 type Stage = (typeof STAGES)[number];
@@ -141,11 +143,39 @@ async function checkVersion({ ports }: DoctorContext): Promise<Check> {
   return warning('rancher-version', 'It cannot be read, so every patch must be safe for every version.', MANIFEST);
 }
 
+/** A watch begins with an event for each Cluster, so the first shows that no proxy holds the reply back for good. */
+async function checkWatch({ ports, settings, remembers, inService }: DoctorContext): Promise<Check | Check[]> {
+  const applyEdits = settings ? settings.applyEdits : remembers && (await ports.store.fleet()).applyEdits;
+  if (!applyEdits) return [];
+  const name = 'rancher-watch';
+  const slow = 'So a save waits up to a minute for the next sweep.';
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(), WATCH_TIMEOUT);
+  let result = warning(
+    name,
+    `A watch on clusters got no event. ${slow}`,
+    'Turn off buffering in any proxy before Rancher.',
+  );
+  try {
+    await ports.rancher.watchClusters(undefined, stop.signal, async () => {
+      result = asTheService(passed(name, 'A watch on clusters gets its events.'), { settings, inService });
+      stop.abort();
+    });
+    return result;
+  } catch (error) {
+    if (stageOf(error) !== 'read') throw error;
+    return warning(name, `Rancher does not let us watch clusters. ${slow}`, MANIFEST);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 /** What can be asked only of a Rancher that answers. */
 export async function rancherChecks(context: DoctorContext, listing: Listing | undefined): Promise<Check[]> {
   const checks = { 'rancher-patch': checkPatch, 'token-expiry': checkExpiry, 'rancher-version': checkVersion };
   const results = Object.entries(checks).map(async ([name, check]) =>
     listing ? attempt(name, 'Run the command again.', () => check(context, listing)) : [unchecked(name, NO_LISTING)],
   );
-  return (await Promise.all(results)).flat();
+  const watch = listing ? attempt('rancher-watch', 'Run the command again.', () => checkWatch(context)) : [];
+  return (await Promise.all([...results, watch])).flat();
 }

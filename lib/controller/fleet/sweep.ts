@@ -8,7 +8,7 @@ import { parsePolicy, policyInForce, unlessOutside } from '../reconcile/batch-co
 import type { Ports } from '../reconcile/ports.ts';
 import { dueClusters } from '../schedule/due.ts';
 import type { Job, Queue } from '../schedule/job.ts';
-import { listEksClusters, type ListedCluster } from '../schedule/list-clusters.ts';
+import { listEksClusters, type ClusterList, type ListedCluster } from '../schedule/list-clusters.ts';
 import { editFleet } from './edit-fleet.ts';
 import { gaugesOf, type Gauges } from './gauges.ts';
 import { probePatches } from './patch-probe.ts';
@@ -32,6 +32,8 @@ interface SweepOptions {
   all?: boolean;
   /** Also called if Rancher cannot be reached. */
   onGauges?: (gauges: Gauges) => void;
+  /** Starts the watch for saves, which the sweep does not wait for. It is not called in a dry run. */
+  onListed?: (list: ClusterList) => void;
 }
 
 async function enqueue(
@@ -84,9 +86,12 @@ async function readRancher(
   ports: Ports,
   asksExpiry: boolean,
   probe: (clusters: ListedCluster[]) => Promise<PatchRefusal | undefined>,
+  onListed: SweepOptions['onListed'],
 ): Promise<RancherReading> {
   const { rancher } = ports;
-  const clusters = await listEksClusters(ports);
+  const list = await listEksClusters(ports);
+  onListed?.(list);
+  const { clusters } = list;
   const [version, expiry, refusal, fence] = await Promise.all([
     tryRead(rancher.serverVersion()),
     asksExpiry ? tryRead(rancher.tokenExpiry()) : undefined,
@@ -128,14 +133,17 @@ export async function sweep(ports: Ports, queue: Queue | undefined, options: Swe
   const suspects = records.flatMap((record) => (isPatchRefused(record, stored) ? record.id : []));
   const answered = previous?.askedAt === undefined ? undefined : (seenAt ?? 0) >= previous.askedAt;
   const expiry = (previous?.number ?? 0) % SWEEPS_AN_HOUR === 0 || now - (previous?.at ?? 0) > SWEEP_IS_LATE;
-  const rancher = await readRancher(ports, expiry, (clusters) =>
-    probePatches(ports.rancher, patch ? clusters : [], suspects, number),
+  const rancher = await readRancher(
+    ports,
+    expiry,
+    (clusters) => probePatches(ports.rancher, patch ? clusters : [], suspects, number),
+    patch ? options.onListed : undefined,
   ).catch((error: unknown) => ({ error }));
   const { fleet, deliver } = await editFleet(ports, (before) => ({
     ...reviewed(before, { now, records, policy, rancher, answered }, flags),
     applyEdits: ports.writer?.may,
   }));
-  const saving = 'error' in rancher ? [] : rancher.clusters.filter(({ exposed, mark }) => exposed && mark.refresh);
+  const saving = 'error' in rancher ? [] : rancher.clusters.filter(({ save }) => save);
   const waitingSaves = Object.fromEntries(saving.map(({ id }) => [id, previous?.waitingSaves?.[id] ?? now]));
   options.onGauges?.(gaugesOf(records, fleet, Object.values(waitingSaves), now));
   if ('error' in rancher) {

@@ -1,7 +1,12 @@
 /** Lists Rancher's EKS clusters. It keeps only a summary of each, so that a large fleet needs little memory. */
 import { eksClusterId, endpointKey, gateAnnotationsOf } from '../../clients/rancher/cluster.ts';
 import { enforcesAnything } from '../../core/model/fields.ts';
-import { SETTINGS_ANNOTATION, FORM_VERSION_ANNOTATION } from '../../core/model/gate.ts';
+import {
+  ACCEPT_ANNOTATION,
+  FORM_VERSION_ANNOTATION,
+  REFUSE_ANNOTATION,
+  SETTINGS_ANNOTATION,
+} from '../../core/model/gate.ts';
 import { SUSPENDED_ANNOTATION } from '../../core/model/suspension.ts';
 import { REFRESH_ANNOTATION } from '../../core/model/types.ts';
 import { digest } from '../../core/model/values.ts';
@@ -19,6 +24,16 @@ export interface ListedCluster {
   operatorBusy: boolean;
   imported: boolean;
   mark: ListDigest;
+  /** It is gated, and the gate lets some edits through. */
+  acceptsEdits: boolean;
+  /** A digest of the save that waits at its gate. */
+  save: string | undefined;
+}
+
+export interface ClusterList {
+  clusters: ListedCluster[];
+  /** From which to watch for what has changed since. */
+  resourceVersion: string | undefined;
 }
 
 type RawCondition = { type?: unknown; status?: unknown; lastUpdateTime?: unknown };
@@ -37,13 +52,13 @@ type Unchecked = {
 export async function* eksClusters(
   { rancher, clock }: Pick<Ports, 'rancher' | 'clock'>,
   onOther?: (raw: unknown) => void,
-): AsyncGenerator<{ id: string; raw: unknown }> {
+): AsyncGenerator<{ id: string; raw: unknown; resourceVersion: string | undefined }> {
   let token: string | undefined;
   do {
     const page = await retrying(clock, () => rancher.listClusters(token));
     for (const raw of page.items) {
       const id = eksClusterId(raw);
-      if (id !== undefined) yield { id, raw };
+      if (id !== undefined) yield { id, raw, resourceVersion: page.resourceVersion };
       else onOther?.(raw);
     }
     token = page.continueToken;
@@ -61,9 +76,12 @@ export function listedCluster(id: string, raw: unknown): ListedCluster {
     [SETTINGS_ANNOTATION]: _settings,
     ...others
   } = gateAnnotationsOf(raw) ?? {};
+  const exposed = enforcesAnything(spec.eksConfig) || !!metadata.annotations?.[SUSPENDED_ANNOTATION];
   return {
     id,
-    exposed: enforcesAnything(spec.eksConfig) || !!metadata.annotations?.[SUSPENDED_ANNOTATION],
+    exposed,
+    acceptsEdits: !!formVersion && (!others[REFUSE_ANNOTATION] || !!others[ACCEPT_ANNOTATION]),
+    save: formVersion && exposed ? markOf(spec.eksConfig) : undefined,
     imported: spec.eksConfig.imported === true,
     operatorBusy: updated?.status === 'Unknown',
     mark: {
@@ -78,10 +96,13 @@ export function listedCluster(id: string, raw: unknown): ListedCluster {
   };
 }
 
-export async function listEksClusters(ports: Pick<Ports, 'rancher' | 'clock'>): Promise<ListedCluster[]> {
-  const clusters: ListedCluster[] = [];
-  for await (const { id, raw } of eksClusters(ports)) clusters.push(listedCluster(id, raw));
-  return clusters;
+export async function listEksClusters(ports: Pick<Ports, 'rancher' | 'clock'>): Promise<ClusterList> {
+  const list: ClusterList = { clusters: [], resourceVersion: undefined };
+  for await (const { id, raw, resourceVersion } of eksClusters(ports)) {
+    list.clusters.push(listedCluster(id, raw));
+    list.resourceVersion = resourceVersion;
+  }
+  return list;
 }
 
 /** For each Cluster that shares its EKS cluster with others, their ids. */

@@ -68,6 +68,9 @@ export class RancherError extends OutsideError {
 /** The server lists only `local`: it is a downstream cluster's own, or Rancher manages no cluster yet. */
 export class OnlyLocalError extends RancherError {}
 
+/** 410 Gone: a list's next page, or the version from which to watch, has expired. */
+export class ExpiredError extends RancherError {}
+
 /** The Cluster changed between our read and our patch. */
 export class RancherConflictError extends RancherError {
   override readonly name: string = 'RancherConflictError';

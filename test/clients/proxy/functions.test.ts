@@ -8,8 +8,10 @@ import { SIZES } from '../../../infra/sizes.ts';
 import { DELIVERY_VARIABLE, type StoredDeliveryConfig } from '../../../lib/alerts/delivery/config.ts';
 import { OWN_ACCOUNT } from '../../../lib/clients/aws/api.ts';
 import { sdkWriter } from '../../../lib/clients/aws/write.ts';
+import { FORM_VERSION_ANNOTATION } from '../../../lib/core/model/gate.ts';
+import { METRICS, SETTINGS_VARIABLE, SWEEP_SECONDS, WATCH_SECONDS } from '../../../lib/core/settings.ts';
 import { Sandbox } from '../../../lib/sandbox/sandbox.ts';
-import { json } from '../../../lib/sandbox/serve-aws.ts';
+import { json, type SandboxReply } from '../../../lib/sandbox/serve-aws.ts';
 import { serve } from '../../../lib/sandbox/serve.ts';
 import { startCloud } from '../../bench/fleet-cloud.ts';
 import { ACCOUNTS } from '../../bench/fleet-model.ts';
@@ -56,6 +58,36 @@ it.each([
   expect(worker.log()).not.toContain('ERROR');
   expect(JSON.stringify(cloud.items('clusters'))).toContain(`${ACCOUNTS[1]}:cluster/prod`);
   expect(network.routes()).toEqual({ proxied, direct });
+});
+
+it('watches for a save after the sweep, and is not failed by a watch that is forbidden', async () => {
+  const sandbox = new Sandbox({ start: Date.now() });
+  const { rancher } = sandbox.addCluster({ name: 'prod', origin: 'imported' });
+  rancher.fenced = true;
+  rancher.object.metadata.annotations[FORM_VERSION_ANNOTATION] = '1';
+  const cloud = await startCloud(sandbox, 'source: both');
+  onTestFinished(() => cloud.close());
+  let onWatch = (): SandboxReply | undefined => json({ kind: 'Status', message: 'forbidden' }, 403);
+  const served = await serve(sandbox, ({ url }) => (url.searchParams.has('watch') ? onWatch() : undefined));
+  onTestFinished(() => served.close());
+  const network = await startNetwork(served.url);
+  const SecretString = JSON.stringify({ url: network.url('rancher'), token: 'token-abc:testing' });
+  cloud.intercept = ({ operation }) => (operation === 'GetSecretValue' ? json({ SecretString }) : undefined);
+  const plain = environmentFor(cloud);
+  const settings = JSON.stringify({ ...JSON.parse(plain[SETTINGS_VARIABLE]), applyEdits: 'settings' });
+  const environment = { ...network.env, ...plain, [SETTINGS_VARIABLE]: settings };
+  const sweep = await start('sweep', environment);
+
+  expect((await sweep.invoke({})).result).toEqual({ clusters: 1 });
+  expect(sweep.log()).toMatch(/"WARN".*answered 403/);
+  expect(sweep.log()).toContain(METRICS.sweeps);
+
+  const batches = cloud.batches.length;
+  onWatch = () => void rancher.save(rancher.formUpdate(rancher.openForm()));
+  expect((await sweep.invoke({}, SWEEP_SECONDS - WATCH_SECONDS + 3)).result).toEqual({ clusters: 1 });
+  const urgent = cloud.batches.slice(batches).filter((batch) => JSON.stringify(batch).includes('urgent'));
+  expect(urgent).toMatchObject([{ messages: [{ body: expect.stringContaining(rancher.object.metadata.name) }] }]);
+  expect(network.routes()).toEqual({ proxied: ['rancher'], direct: [] });
 });
 
 describe("with the proxy's login in a secret", () => {

@@ -3,7 +3,7 @@ import { tokenAccess } from '../../../lib/clients/rancher/access.ts';
 import { rancherClient } from '../../../lib/clients/rancher/client.ts';
 import { probeFence } from '../../../lib/clients/rancher/fence.ts';
 import { EMPTY_SPEC_REFUSAL } from '../../../lib/clients/rancher/probes.ts';
-import { caller } from '../../../lib/clients/rancher/transport.ts';
+import { connection } from '../../../lib/clients/rancher/transport.ts';
 import { FENCE_NAME, SAVES_NAME } from '../../../lib/core/model/gate.ts';
 import { RancherConflictError } from '../../../lib/core/util/errors.ts';
 import EARLIER_GATE from '../../fixtures/gate-0.2.json' with { type: 'json' };
@@ -62,7 +62,7 @@ describeWithServers("the client's view of the fence", () => {
       const stored = () => Promise.all([rancher.getCluster('c-filled'), rancher.getEksConfig('c-filled')]);
       const before = await stored();
       const access = tokenAccess(rancher);
-      const call = caller(access, 60_000);
+      const { call } = connection(access, 60_000);
       await probeFence(
         (action, url, patch) => call(action, url.replace('dryRun=All', ''), patch),
         access.server,

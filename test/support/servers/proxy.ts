@@ -35,6 +35,7 @@ export async function startProxy(target: string, tls: { cert: string; key: strin
   function forward(incoming: IncomingMessage, response: ServerResponse, onReply: (reply: IncomingMessage) => void) {
     const { method, headers, url = '' } = incoming;
     const outgoing = request(`${target}${url.slice(PREFIX.length)}`, { method, headers, agent }, onReply);
+    response.on('close', () => response.writableEnded || outgoing.destroy());
     incoming.pipe(outgoing.on('error', () => response.destroy()));
   }
 
@@ -60,6 +61,7 @@ export async function startProxy(target: string, tls: { cert: string; key: strin
     connections: () => connections,
     /** Gives the next `count` requests this answer in place of the API server's. */
     answerNext: (count: number, answer: Answer) => void answers.push(...Array<Answer>(count).fill(answer)),
+    dropConnections: () => server.closeAllConnections(),
     clearAnswers: () => void answers.splice(0),
     stop: async () => {
       server.close().closeAllConnections();
