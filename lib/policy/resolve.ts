@@ -1,4 +1,5 @@
 import { fieldPath } from '../core/model/fields.ts';
+import { cached } from '../core/util/cached.ts';
 import { clusterMethod } from './gate.ts';
 import { nameOf, selectsCluster, selectsField, selectsGroup } from './scope.ts';
 import type { SettingKey } from './settings.ts';
@@ -40,22 +41,27 @@ export function rulingsFor(policy: Policy, cluster: ClusterFacts): Rulings {
   const ofCluster = policy.rules.filter((rule) => selectsCluster(rule, cluster));
   // Many fields share a node group, and many groups a field, so each is matched against the rules once.
   const byGroup = new Map<string | undefined, Set<Rule>>();
-  const byField = new Map<string, Rule[]>();
+  const byField = new Map<string, { all: Rule[]; bySetting: Map<SettingKey, Rule[]> }>();
 
   return (ref) => {
-    const path = fieldPath(ref);
-    const ofGroup =
-      byGroup.get(ref.nodeGroup) ?? new Set(ofCluster.filter((rule) => selectsGroup(rule, ref.nodeGroup)));
-    const ofField = byField.get(path) ?? ofCluster.filter((rule) => selectsField(rule, ref));
-    byGroup.set(ref.nodeGroup, ofGroup);
-    byField.set(path, ofField);
-    const rules = ofField.filter((rule) => ofGroup.has(rule));
-    const lastWith = (key: SettingKey): Rule | undefined => rules.findLast((rule) => rule.settings[key] !== undefined);
+    const { nodeGroup } = ref;
+    const ofGroup = cached(
+      byGroup,
+      nodeGroup,
+      () => new Set(ofCluster.filter((rule) => selectsGroup(rule, nodeGroup))),
+    );
+    const { all, bySetting } = cached(byField, fieldPath(ref), () => ({
+      all: ofCluster.filter((rule) => selectsField(rule, ref)),
+      bySetting: new Map<SettingKey, Rule[]>(),
+    }));
+    const last = (rules: Rule[]): Rule | undefined => rules.findLast((rule) => ofGroup.has(rule));
+    const lastWith = (key: SettingKey): Rule | undefined =>
+      last(cached(bySetting, key, () => all.filter((rule) => rule.settings[key] !== undefined)));
     const setting = <Key extends SettingKey>(key: Key): PolicySettings[Key] => {
       const settings: Partial<PolicySettings> = lastWith(key)?.settings ?? {};
       return settings[key] ?? defaults[key];
     };
-    const decider = lastWith('source') ?? rules.at(-1);
+    const decider = lastWith('source') ?? last(all);
     return {
       source: setting('source'),
       method: gated ? 'gate' : setting('method'),
