@@ -40,7 +40,11 @@ function message(alert: Alert): string {
     text: [...half(alert.text.filter((paragraph) => paragraph !== CUT)), CUT],
     findings: half(alert.findings),
     cleared: half(alert.cleared),
-    incidents: alert.incidents.map((one) => ({ ...one, fix: undefined })),
+    incidents: alert.incidents.map((one) => ({
+      ...one,
+      title: one.title && clip(one.title, MAX_NAME),
+      fix: undefined,
+    })),
     fix: alert.next.length > 0 ? alert.fix : undefined,
     next: half(alert.next),
   });

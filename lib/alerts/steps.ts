@@ -141,7 +141,10 @@ function distinct(steps: NextStep[]): NextStep[] {
 /** An alert's steps: the choices, and last the one for its losses. */
 export function nextSteps(raised: Finding[], to: Addressee): NextStep[] {
   const losses = raised.filter(isMissing);
-  const offered = raised.filter(({ cause }) => cause !== 'undone').flatMap((finding) => stepsFor(finding, to));
+  let offered: NextStep[] = [];
+  for (const finding of raised)
+    if (finding.cause !== 'undone' && offered.length < MAX_STEPS)
+      offered = distinct([...offered, ...stepsFor(finding, to)]);
   if (raised.some(({ hcl, outcome }) => hcl && outcome === 'protected')) offered.push(TO_PASTE);
   const steps = [...distinct(offered).slice(0, MAX_STEPS), ...toUndo(losses, to)];
   if (steps.length > 0) return steps;

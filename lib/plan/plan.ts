@@ -15,11 +15,12 @@ import {
 } from '../core/model/types.ts';
 import { same, type Side } from '../core/model/values.ts';
 import { blockText, type WriteBlock } from '../core/model/write-block.ts';
+import { groupedBy } from '../core/util/grouped-by.ts';
 import { isDryRun, rulingsFor } from '../policy/resolve.ts';
 import type { ClusterFacts } from '../policy/types.ts';
 import { attribute, guessesLoss, isQuiet, wasCreatedByRancher } from './attribute/attribute.ts';
 import { gatherCalls, type Calls } from './attribute/calls.ts';
-import { compare, isMoving, type FieldComparison } from './compare/compare.ts';
+import { compare, comparisonAt, isMoving, type FieldComparison } from './compare/compare.ts';
 import type { Context, PlanInput } from './compare/context.ts';
 import { outlookOf, type Outlook } from './compare/outlook.ts';
 import { caseOf, type Case } from './decide/case.ts';
@@ -82,7 +83,7 @@ export function notReady(cluster: RancherCluster, aws?: AwsState): WriteBlock | 
 
 function refusalsOf(context: Context): string[] {
   return (context.orders ?? []).flatMap((order) => {
-    const compared = context.comparison.comparisons.find((one) => one.id === fieldId(order));
+    const compared = comparisonAt(context.comparison, fieldId(order));
     if (compared && same(order.value, compared.aws)) return [];
     const busy = compared && isMoving(compared) ? 'AWS is still updating it' : undefined;
     const why = compared ? (busy ?? whyNotPutBack(compared, order.value, context)) : 'it no longer exists';
@@ -101,10 +102,13 @@ function removedGroups({ memory, cluster }: PlanInput, view: Side): GroupConfig[
 }
 
 function contextOf(input: PlanInput, outlook: Outlook, calls: Calls): Context {
-  const { cluster, aws, policy, memory, now } = input;
+  const { cluster, aws, policy, memory, now, orders = [] } = input;
   const remembered = Object.values(memory?.fields ?? {}).filter(({ timeline }) => timeline);
-  const mentioned = [...[...calls.values(), ...remembered].map(({ ref }) => ref), ...(input.orders ?? [])];
-  mentioned.push(...(input.mentioned ?? []));
+  const mentioned = [
+    ...[...calls.values(), ...remembered].map(({ ref }) => ref),
+    ...orders,
+    ...(input.mentioned ?? []),
+  ];
   const models = modelsFor(input.rancherVersion);
   const comparison = compare(input, outlook, models[0], mentioned);
   // An update that began minutes ago and is new to us shows a gap in our reads.
@@ -119,6 +123,7 @@ function contextOf(input: PlanInput, outlook: Outlook, calls: Calls): Context {
     block,
     withheld: block && blockText(block),
     comparison,
+    ordered: groupedBy(orders, fieldId),
     removed: removedGroups(input, comparison.aheadView),
     models,
     rulings: rulingsFor(policy, facts),
@@ -128,7 +133,7 @@ function contextOf(input: PlanInput, outlook: Outlook, calls: Calls): Context {
 
 /** Makes a case for each field in which something has happened. Any other field gets one when a later step asks. */
 function casesOf(calls: Calls, events: AwsEvent[], context: Context): [Map<string, Case>, CaseOf] {
-  const { comparison, memory, orders } = context;
+  const { comparison, memory, ordered } = context;
   const cases = new Map<string, Case>();
   const add = (compared: FieldComparison): void => {
     // Whether a group exists is compared before its fields.
@@ -137,14 +142,13 @@ function casesOf(calls: Calls, events: AwsEvent[], context: Context): [Map<strin
     const evidence = { calls: [], reads: [], ...calls.get(compared.id), events, createdByRancher };
     cases.set(compared.id, caseOf(attribute(compared, evidence, context), context));
   };
-  const ordered = new Set(orders?.map(fieldId));
   for (const compared of comparison.comparisons) {
     const { id } = compared;
     if (calls.has(id) || ordered.has(id) || memory?.fields[id] || !isQuiet(compared, context)) add(compared);
   }
   const find: CaseOf = (ref) => {
     const id = fieldId(ref);
-    const compared = cases.has(id) ? undefined : comparison.comparisons.find((one) => one.id === id);
+    const compared = cases.has(id) ? undefined : comparisonAt(comparison, id);
     if (compared) add(compared);
     return cases.get(id);
   };

@@ -91,14 +91,13 @@ function updateIds({ aws, comparison, memory }: Context): Memory['updates'] {
 
 /** An edit is forgotten once AWS is idle with another value, unless the edit's value is to be put back. */
 function keptEdits(latest: Notified['edits'], cases: Map<string, Case>, context: Context): Memory['edits'] {
-  const { comparison, memory, ownCalls = [] } = context;
+  const { comparison, memory, ownCalls } = context;
   const { aheadView } = comparison;
-  const called = new Set(ownCalls.map(fieldId));
   const edits = withEdits(memory?.edits, latest)?.filter((edit) => {
     const of = cases.get(fieldId(edit));
     const compared = of?.compared;
     if (of && !edit.unreported && (of.open || same(editIn(of)?.value, edit.value))) return true;
-    if (called.has(fieldId(edit)) || (compared && isMoving(compared))) return true;
+    if (ownCalls?.has(fieldId(edit)) || (compared && isMoving(compared))) return true;
     const value = compared ? compared.aws : read(aheadView, edit);
     // The add-on is not always read.
     return value === undefined ? edit.nodeGroup === undefined : same(value, edit.value);

@@ -366,7 +366,8 @@ export class Harness {
 
   /** Each step that a folded entry lists is given as an entry of its own. */
   history() {
-    const entries = this.table.rows().flatMap((row) => (row.pk.startsWith('history#') ? JSON.parse(row.body) : []));
+    const rows = this.table.rows().flatMap((row) => (row.pk.startsWith('history#') ? JSON.parse(row.body) : []));
+    const entries = rows.flatMap(({ following = [], ...entry }) => [entry, ...following]);
     return entries.flatMap((entry) => entry.steps?.latest.map((step) => ({ ...entry, ...step })) ?? entry);
   }
 

@@ -1,49 +1,21 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
 import {
   GetItemCommand,
   paginateQuery,
   PutItemCommand,
-  type AttributeValue,
+  TransactWriteItemsCommand,
   type DynamoDBClient,
+  type TransactionCanceledException,
 } from '@aws-sdk/client-dynamodb';
 import { StoreConflictError } from '../../core/util/errors.ts';
 import { awsFault } from '../aws/client.ts';
+import { keysOfParts, toItems, toRow, type Item } from './dynamo-items.ts';
 import type { Row, Table } from './table.ts';
 
-type Item = Record<string, AttributeValue>;
+const CONFLICT = /^(ConditionalCheckFailed|TransactionConflict)/;
 
-/** Reads are billed by the 4 KB and an item holds 400 KB, so larger bodies are stored compressed. */
-const PLAIN_LIMIT = 3000;
-
-function toItem({ pk, sk, format, revision, body, expires }: Row): Item {
-  return {
-    pk: { S: pk },
-    sk: { S: sk },
-    format: { N: String(format) },
-    revision: { N: String(revision) },
-    body: body.length > PLAIN_LIMIT ? { B: gzipSync(body) } : { S: body },
-    ...(expires !== undefined && { expires: { N: String(expires) } }),
-  };
-}
-
-/** Bytes that cannot be unpacked are passed on, so that the store finds this one row damaged. */
-function unpacked(bytes: Uint8Array): string {
-  try {
-    return gunzipSync(bytes).toString();
-  } catch {
-    return Buffer.from(bytes).toString();
-  }
-}
-
-function toRow({ pk, sk, format, revision, body, expires }: Item): Row {
-  return {
-    pk: pk?.S ?? '',
-    sk: sk?.S ?? '',
-    format: Number(format?.N),
-    revision: Number(revision?.N),
-    body: body?.B ? unpacked(body.B) : (body?.S ?? ''),
-    expires: expires && Number(expires.N),
-  };
+/** Another writer came first. A transaction gives a reason for each of its items. */
+function isConflict({ name, CancellationReasons = [] }: TransactionCanceledException): boolean {
+  return CONFLICT.test(name) || CancellationReasons.some(({ Code = '' }) => CONFLICT.test(Code));
 }
 
 export class DynamoTable implements Table {
@@ -55,26 +27,44 @@ export class DynamoTable implements Table {
     this.#name = name;
   }
 
-  async get(pk: string, sk: string): Promise<Row | undefined> {
-    const Key = { pk: { S: pk }, sk: { S: sk } };
+  async #item(Key: Item): Promise<Item | undefined> {
     const command = new GetItemCommand({ TableName: this.#name, Key, ConsistentRead: true });
     const { Item } = await this.#client.send(command).catch((error: unknown) => {
-      throw awsFault(`read ${pk}/${sk} from the table ${this.#name}`, error);
+      throw awsFault(`read ${Key.pk?.S}/${Key.sk?.S} from the table ${this.#name}`, error);
     });
 
-    return Item && toRow(Item);
+    return Item;
+  }
+
+  /** If the row is written while we read its further items, we start again. A row that stays torn is damaged. */
+  async #row(first: Item): Promise<Row> {
+    const rest = await Promise.all(keysOfParts(first).map((key) => this.#item(key)));
+    const isOfRow = (item: Item | undefined): item is Item => !!item && item.revision?.N === first.revision?.N;
+    if (rest.every(isOfRow)) return toRow(first, rest);
+    const { pk, sk } = first as Record<'pk' | 'sk', Item[string]>;
+    const latest = await this.#item({ pk, sk });
+    return latest && latest.revision?.N !== first.revision?.N ? this.#row(latest) : toRow(first, []);
+  }
+
+  async get(pk: string, sk: string): Promise<Row | undefined> {
+    const first = await this.#item({ pk: { S: pk }, sk: { S: sk } });
+    return first && this.#row(first);
   }
 
   async put(row: Row, expected?: number): Promise<void> {
     const condition = expected
       ? { ConditionExpression: 'revision = :seen', ExpressionAttributeValues: { ':seen': { N: String(expected) } } }
       : expected === 0 && { ConditionExpression: 'attribute_not_exists(pk)' };
+    const TableName = this.#name;
+    const [Item, ...rest] = toItems(row);
+    const first = { TableName, Item, ...condition };
+    const TransactItems = [{ Put: first }, ...rest.map((part) => ({ Put: { TableName, Item: part } }))];
     try {
-      await this.#client.send(new PutItemCommand({ TableName: this.#name, Item: toItem(row), ...condition }));
+      if (rest.length === 0) await this.#client.send(new PutItemCommand(first));
+      else await this.#client.send(new TransactWriteItemsCommand({ TransactItems }));
     } catch (error) {
-      if ((error as Error).name === 'ConditionalCheckFailedException') {
+      if (isConflict(error as TransactionCanceledException))
         throw new StoreConflictError(`The record ${row.sk} has changed.`);
-      }
       throw awsFault(`write ${row.pk}/${row.sk} to the table ${this.#name}`, error, `the table ${this.#name}`);
     }
   }
@@ -86,13 +76,13 @@ export class DynamoTable implements Table {
       ExpressionAttributeValues: { ':pk': { S: pk } },
       ConsistentRead: true,
     };
-    const rows: Row[] = [];
+    const items: Item[] = [];
     try {
-      for await (const { Items = [] } of paginateQuery({ client: this.#client }, input)) rows.push(...Items.map(toRow));
+      for await (const { Items = [] } of paginateQuery({ client: this.#client }, input)) items.push(...Items);
     } catch (error) {
       throw awsFault(`read ${pk} from the table ${this.#name}`, error);
     }
 
-    return rows;
+    return Promise.all(items.map((item) => this.#row(item)));
   }
 }

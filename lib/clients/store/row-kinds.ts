@@ -7,7 +7,7 @@ import {
   clusterRecordSchema,
   fleetRecordSchema,
   heartbeatSchema,
-  historyEntrySchema,
+  historyRowSchema,
   linkSchema,
   listDigestSchema,
 } from '../../core/records/records.ts';
@@ -62,12 +62,15 @@ export class RowKind<T> {
     }
   }
 
-  /** A body that could not be opened again is refused: it would stop every later reconcile until a person removed it. */
-  bodyOf(name: string, value: T): string {
+  /**
+   * A body that could not be opened again is refused: it would stop every later reconcile until a person removed it.
+   * `unchecked` is the value without the keys that are known to be valid.
+   */
+  bodyOf(name: string, value: T, unchecked = value): string {
     const body = JSON.stringify(value);
     try {
       // JSON drops a map's undefined entries, so the text may be valid where the value is not.
-      if (!z.validate(this.#schema, value)) this.#checked(JSON.parse(body));
+      if (!z.validate(this.#schema, unchecked)) this.#checked(JSON.parse(body));
     } catch (error) {
       throw new TypeError(`The record ${name} was not written, as it is not valid: ${causeOf(error)}.`);
     }
@@ -79,7 +82,7 @@ export class RowKind<T> {
 export const KINDS = {
   cluster: new RowKind(clusterRecordSchema, migrateCluster),
   fleet: new RowKind(fleetRecordSchema, migrateFleet),
-  entry: new RowKind(historyEntrySchema, migrateEntry),
+  entry: new RowKind(historyRowSchema, migrateEntry),
   heartbeat: new RowKind(heartbeatSchema),
   signOfLife: new RowKind(z.object({ at: z.number() })),
   marks: new RowKind(z.record(z.string(), listDigestSchema)),

@@ -34,8 +34,8 @@ export interface Stored<T> {
 }
 
 const DAY = 86_400_000;
-/** An alert takes a number too, and leaves no row. */
-const ALERTS_AFTER_AN_ENTRY = 1000;
+/** Alerts, and entries that share a row, take numbers that are in no row's key. */
+const NUMBERS_AFTER_A_ROW = 1000;
 
 function copyKey({ body }: Row): string {
   return `damaged-${digest(body).slice(-8)}`;
@@ -68,11 +68,11 @@ export class Store {
     pk: string,
     sk: string,
     value: T,
-    options: { replaces?: number; since?: number } = {},
+    options: { replaces?: number; since?: number; unchecked?: T } = {},
   ): Promise<void> {
-    const { replaces, since } = options;
+    const { replaces, since, unchecked } = options;
     const expires = since === undefined ? undefined : Math.ceil((since + this.#historyDays * DAY) / 1000);
-    const body = kind.bodyOf(`${pk}/${sk}`, value);
+    const body = kind.bodyOf(`${pk}/${sk}`, value, unchecked);
     await this.#table.put({ pk, sk, format: FORMAT, revision: (replaces ?? 0) + 1, body, expires }, replaces);
   }
 
@@ -100,13 +100,16 @@ export class Store {
     const stored = await this.#get(KINDS.cluster, 'clusters', id, { id, sequence: 0 });
     const last = stored.revision === 0 && (await this.#table.query(`history#${id}`)).at(-1);
     if (!last) return stored;
-    const sequence = Math.max(sequenceAfterLoss(this.#clock.now()), Number(last.sk) + ALERTS_AFTER_AN_ENTRY);
+    const sequence = Math.max(sequenceAfterLoss(this.#clock.now()), Number(last.sk) + NUMBERS_AFTER_A_ROW);
     return { revision: 0, value: { id, sequence } };
   }
 
   /** Throws StoreConflictError if the record has changed since `previous` was read. */
   async saveCluster(previous: Stored<ClusterRecord>, value: ClusterRecord): Promise<Stored<ClusterRecord>> {
-    await this.#put(KINDS.cluster, 'clusters', value.id, value, { replaces: previous.revision, since: value.goneAt });
+    // An outbox can hold thousands of entries, and is written again unchanged after a patch.
+    const unchecked = value.outbox === previous.value.outbox ? { ...value, outbox: undefined } : value;
+    const options = { replaces: previous.revision, since: value.goneAt, unchecked };
+    await this.#put(KINDS.cluster, 'clusters', value.id, value, options);
     return { value, revision: previous.revision + 1 };
   }
 
@@ -180,22 +183,28 @@ export class Store {
     return this.#put(KINDS.marks, 'fleet', 'marks', marks);
   }
 
-  /** Writing an entry twice is harmless. A later step of an autoscaler is folded into the entry that has its id. */
-  async addEntry(clusterId: string, entry: HistoryEntry): Promise<void> {
+  /**
+   * Writing an entry twice is harmless. A later step of an autoscaler is folded into the entry that has its id.
+   * `following` go into the same row.
+   */
+  async addEntry(clusterId: string, entry: HistoryEntry, following: HistoryEntry[] = []): Promise<void> {
     const [pk, sk] = [`history#${clusterId}`, entry.id.slice(clusterId.length + 1).padStart(10, '0')];
     const earlier = entry.steps && (await this.#get(KINDS.entry, pk, sk, undefined)).value;
-    const whole = earlier ? withStep(earlier, entry) : entry;
+    const whole = earlier ? withStep(earlier, entry) : { ...entry, ...(following.length > 0 && { following }) };
     if (whole !== earlier) await this.#put(KINDS.entry, pk, sk, whole, { since: Date.parse(entry.time) });
   }
 
   /** Oldest first. A damaged entry is an error, unless `onDamage` is given: then it is left out. */
   async history(clusterId: string, onDamage?: OnDamage): Promise<HistoryEntry[]> {
-    const entries = await this.#query(KINDS.entry, `history#${clusterId}`, (_, error) => {
+    const rows = await this.#query(KINDS.entry, `history#${clusterId}`, (_, error) => {
       if (!onDamage) throw error;
       onDamage(error);
       return [];
     });
-    return entries.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+    const all = rows.flatMap(({ following = [], ...entry }) => [entry, ...following]);
+    // A delivery that is tried again may put an entry into a second row.
+    const entries = new Map(all.map((entry) => [entry.id, entry]));
+    return [...entries.values()].sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
   }
 
   async receipt(target: string, key: string): Promise<Receipt | undefined> {

@@ -13,6 +13,7 @@ import { read, same, sideOf } from '../../core/model/values.ts';
 import { blockText } from '../../core/model/write-block.ts';
 import { messageOf, OutsideError, RancherError, UsageError } from '../../core/util/errors.ts';
 import { command, plain } from '../../core/util/text.ts';
+import { comparisonAt } from '../../plan/compare/compare.ts';
 import { notReady } from '../../plan/plan.ts';
 import type { OrderRequest } from './choose.ts';
 import { assertFeasible, fingerprint, previewOf, type Preview } from './preview.ts';
@@ -101,7 +102,7 @@ function isScheduled({ plan }: Snapshot, requests: OrderRequest[]): boolean {
 }
 
 function isOnItsWay({ plan }: Snapshot, request: OrderRequest): boolean {
-  const inAws = plan.comparisons.find(({ id }) => id === fieldId(request))?.aws;
+  const inAws = comparisonAt(plan, fieldId(request))?.aws;
   return same(inAws, request.value) || same(read(sideOf(plan.config), request), request.value);
 }
 

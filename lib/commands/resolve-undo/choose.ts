@@ -7,6 +7,7 @@ import { same, type Value } from '../../core/model/values.ts';
 import type { HistoryEntry } from '../../core/records/records.ts';
 import { UsageError } from '../../core/util/errors.ts';
 import { plain } from '../../core/util/text.ts';
+import { comparisonAt } from '../../plan/compare/compare.ts';
 import { unitOf } from '../../plan/gate/calls.ts';
 import type { Plan } from '../../plan/plan.ts';
 import { didYouMean, quoted } from '../../policy/suggest.ts';
@@ -87,7 +88,7 @@ function withWholeEndpoint<T extends FieldRef>(chosen: T[], others: T[]): T[] {
 /** Behind the gate, a group's edited sizes go into one call, as EKS may refuse one without the others. */
 function withWholeUnits<T extends Undoable<Finding>>(chosen: T[], others: T[]): T[] {
   const units = new Set(chosen.filter(({ gated }) => gated).map(unitOf));
-  return [...chosen, ...others.filter((one) => !chosen.includes(one) && units.has(unitOf(one)))];
+  return [...new Set([...chosen, ...others.filter((one) => units.has(unitOf(one)))])];
 }
 
 /** Without a field, only what waits for a person is taken: any other difference must be named. */
@@ -111,7 +112,7 @@ export function resolveRequests(
   return chosen.map((finding) => ({
     ...fieldRef(finding),
     value: finding[choice.keep],
-    expect: comparisons.find(({ id }) => id === fieldId(finding))?.aws ?? null,
+    expect: comparisonAt({ comparisons }, fieldId(finding))?.aws ?? null,
     earlier: choice.keep === 'aws' && !!finding.moved && !same(finding.aws, finding.moved.after),
     by: `${by} (resolve --keep ${choice.keep})`,
   }));
@@ -151,8 +152,9 @@ export function undoRequests(
   cluster: Pick<HistoryEntry, 'uid' | 'arn'>,
   by: string,
 ): OrderRequest[] {
+  const byId = new Map(history.map((entry) => [entry.id, entry]));
   const named = ids.map((id) => {
-    const entry = history.find((one) => one.id === id);
+    const entry = byId.get(id);
     if (!entry) throw new UsageError(`There is no entry ${quoted(id)}. \`drift-sync history\` lists them.`);
     if (entry.uid !== cluster.uid || entry.arn !== cluster.arn) {
       throw new UsageError(`${id} is about an earlier cluster with this id, so nothing was done.`);

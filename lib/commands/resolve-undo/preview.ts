@@ -17,7 +17,7 @@ import { read, same, sideOf, splitTemplate, type Value } from '../../core/model/
 import { blockText } from '../../core/model/write-block.ts';
 import { UsageError } from '../../core/util/errors.ts';
 import { plain } from '../../core/util/text.ts';
-import { shownInAws } from '../../plan/compare/compare.ts';
+import { comparisonAt, shownInAws } from '../../plan/compare/compare.ts';
 import { modelsFor, statusOf } from '../../plan/operator/model.ts';
 import { allSteps } from '../../plan/operator/predict.ts';
 import { lossesOnRecreation, type Recreation } from '../../plan/recreate.ts';
@@ -38,7 +38,7 @@ export interface Preview {
 }
 
 function inAws({ plan }: Snapshot, ref: FieldRef): Value | undefined {
-  return plan.comparisons.find(({ id }) => id === fieldId(ref))?.aws;
+  return comparisonAt(plan, fieldId(ref))?.aws;
 }
 
 /** Throws unless the plan, made with the requests as its orders, carries out all of them. */
@@ -113,7 +113,7 @@ export function recreateWarning({ recreated }: Preview): string | undefined {
 /** A value that stays is shown as AWS has it. During a node group update, that includes the extra nodes. */
 function changeOf(request: OrderRequest, { plan, aws }: Snapshot): Preview['changes'][number] {
   const { expect: from, value: to } = request;
-  const kept = same(from, to) ? plan.comparisons.find(({ id }) => id === fieldId(request)) : undefined;
+  const kept = same(from, to) ? comparisonAt(plan, fieldId(request)) : undefined;
   return {
     ...fieldRef(request),
     ...(kept ? { from: shownInAws(kept, aws), to: shownInAws(kept, aws) } : { from, to }),

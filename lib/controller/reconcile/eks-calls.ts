@@ -53,8 +53,9 @@ export function withAnswers(
   answered: { parts: string[]; answer: Answer | undefined }[],
 ): ClusterRecord {
   if (!record.gate) return record;
+  const answers = new Map(answered.flatMap(({ parts, answer }) => parts.map((id) => [id, answer] as const)));
   const edits = record.gate.edits.map((edit) => {
-    const { answer } = answered.find(({ parts }) => parts.includes(fieldId(edit))) ?? {};
+    const answer = answers.get(fieldId(edit));
     return answer && edit.sent?.at === at ? { ...edit, sent: { at, answer } } : edit;
   });
   return { ...record, gate: { ...record.gate, edits } };

@@ -14,7 +14,8 @@ import { onlyIn } from '../../core/model/harm-words.ts';
 import { harmOf, HARMS } from '../../core/model/harm.ts';
 import { harmOfIncident, isOver, reduceIncident, type Incident, type PastFinding } from '../../core/model/incident.ts';
 import { read, same, sideOf, splitTemplate, type Value } from '../../core/model/values.ts';
-import { isMoving } from '../../plan/compare/compare.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
+import { comparisonAt, isMoving } from '../../plan/compare/compare.ts';
 import { fateOf } from '../../plan/notify/changes.ts';
 import type { Plan } from '../../plan/plan.ts';
 import { folded, stillMissing, thoseThatFit } from './overflow.ts';
@@ -67,7 +68,7 @@ function refreshed(
   const [inAws, inRancher] = [sideOf(plan.memory.aws), sideOf(plan.memory.rancher)];
   if (event.field === 'others') return stillMissing(event, inAws) ?? 'Every lost value is back in AWS.';
   if (!isAboutField(event)) return { ...event, readOnly: plan.readOnly?.reason };
-  const compared = plan.comparisons.find(({ id }) => id === fieldId(event));
+  const compared = comparisonAt(plan, fieldId(event));
   const aws = compared ? compared.aws : read(inAws, event);
   if (event.field !== 'nodeGroups.exists' && event.nodeGroup !== undefined && !inAws.groups?.has(event.nodeGroup))
     return 'The node group no longer exists.';
@@ -109,20 +110,26 @@ export function ending(event: Finding, reason: string): Finding {
   return { ...about, action: 'leave', drift: false, risk: harmOfFinding(event), reason };
 }
 
+function labelsOf({ standing, events }: Incident): string[] {
+  return [...Object.keys(standing), ...events.map(labelOf)];
+}
+
 /** Adds each finding to the incident that has its field, or else to a new incident. */
 function withFindings(open: Incident[], standing: Map<string, Finding>, input: IncidentInput): Incident[] {
   const { plan, id, now } = input;
   const fresh: Incident = { key: id, since: now, standing: {}, events: [] };
   const incidents = [...open.map((one) => ({ ...one, standing: { ...one.standing } })), fresh];
-  const holderOf = (label: string): Incident =>
-    incidents.find((one) => Object.hasOwn(one.standing, label) || one.events.some((each) => labelOf(each) === label)) ??
-    fresh;
+  const holders = new Map(incidents.toReversed().flatMap((one) => labelsOf(one).map((label) => [label, one] as const)));
+  const holderOf = (label: string): Incident => holders.get(label) ?? fresh;
   for (const [label, finding] of standing) holderOf(label).standing[label] = harmOfFinding(finding);
   const happened = plan.journal.raised.filter((one) => needsPerson(one) && standing.get(labelOf(one)) !== one);
-  for (const finding of happened) {
-    const holder = holderOf(labelOf(finding));
-    const others = holder.events.filter((one) => labelOf(one) !== labelOf(finding) || one.cause !== finding.cause);
-    holder.events = [...others, finding];
+  const topicOf = (finding: Finding): string => `${finding.cause} ${labelOf(finding)}`;
+  for (const [holder, findings] of groupedBy(happened, (one) => holderOf(labelOf(one)))) {
+    const latest = new Map(findings.map((one) => [topicOf(one), one]));
+    holder.events = [
+      ...holder.events.filter((one) => !latest.has(topicOf(one))),
+      ...findings.filter((one) => latest.get(topicOf(one)) === one),
+    ];
   }
   if (isOver(fresh)) return incidents.slice(0, -1);
   // A finding that is not raised now was silenced by the policy, or alerted before records held incidents.
@@ -152,7 +159,7 @@ export function updateIncidents(open: Incident[], input: IncidentInput): Inciden
   const fitting = thoseThatFit(worstFirst(all.flatMap(({ events }) => events).toReversed()));
 
   for (const before of all) {
-    const labels = new Set([...Object.keys(before.standing), ...before.events.map(labelOf)]);
+    const labels = new Set(labelsOf(before));
     const own = (finding: Finding): boolean => labels.has(labelOf(finding));
     const cleared = journal.cleared.filter(own);
     const events: PastFinding[] = [];
@@ -175,16 +182,15 @@ export function updateIncidents(open: Incident[], input: IncidentInput): Inciden
     const { incident, news, overdue } = reduceIncident(present, change, id);
     if (incident) result.incidents.push(incident);
     if (!news) continue;
-    const late = overdue ? findings.filter((one) => !found.some((each) => labelOf(each) === labelOf(one))) : [];
+    const foundLabels = new Set(found.map(labelOf));
+    const late = overdue ? findings.filter((one) => !foundLabels.has(labelOf(one))) : [];
     result.news.push({ ...news, title: findings[0] && headline(findings[0]) });
     result.raised.push(...late);
     if (before.reported) result.cleared.push(...cleared);
     for (const finding of [...found, ...late, ...cleared]) result.keys.set(finding, news.key);
   }
   // These were alerted before records held incidents.
-  const withoutIncident = journal.cleared.filter(
-    (one) => !open.some((each) => Object.hasOwn(each.standing, labelOf(one))),
-  );
-  result.cleared.push(...withoutIncident.filter((one) => !result.cleared.includes(one)));
-  return result;
+  const held = new Set(open.flatMap((one) => Object.keys(one.standing)));
+  const withoutIncident = journal.cleared.filter((one) => !held.has(labelOf(one)));
+  return { ...result, cleared: [...new Set([...result.cleared, ...withoutIncident])] };
 }

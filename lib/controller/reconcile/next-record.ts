@@ -7,7 +7,7 @@ import { fieldRef } from '../../core/model/fields.ts';
 import type { Finding } from '../../core/model/finding.ts';
 import { worstOf } from '../../core/model/harm.ts';
 import { closing } from '../../core/model/incident.ts';
-import type { AwsEvent } from '../../core/model/memory.ts';
+import type { AwsEvent, Memory } from '../../core/model/memory.ts';
 import type { RancherCluster } from '../../core/model/types.ts';
 import { read, same, sameData, sideOf, withoutUserData } from '../../core/model/values.ts';
 import type { ClusterRecord, Intent, Result } from '../../core/records/records.ts';
@@ -188,4 +188,21 @@ export function recovered(record: ClusterRecord, cluster: RancherCluster): Clust
 export function withSaveGone(record: ClusterRecord): ClusterRecord {
   const { gate } = record;
   return gate?.forms?.taken ? { ...record, gate: { ...gate, forms: { ...gate.forms, taken: undefined } } } : record;
+}
+
+function withoutRecent(memory: Memory): Memory {
+  const fields = Object.entries(memory.fields).map(([id, field]) => {
+    const timeline = field.timeline && { ...field.timeline, start: { ...field.timeline.start, recent: [] } };
+    return [id, { ...field, timeline }] as const;
+  });
+  return { ...memory, fields: Object.fromEntries(fields) };
+}
+
+/** For a record that is too large: it forgets the values that AWS had earlier, but nothing that is open or undelivered. */
+export function withoutPastValues({ memory, intent, ...record }: ClusterRecord): ClusterRecord {
+  return {
+    ...record,
+    memory: memory && withoutRecent(memory),
+    intent: intent && { ...intent, result: { ...intent.result, memory: withoutRecent(intent.result.memory) } },
+  };
 }

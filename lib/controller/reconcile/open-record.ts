@@ -6,6 +6,7 @@ import type { Alert } from '../../core/model/alert.ts';
 import { sameData } from '../../core/model/values.ts';
 import type { AlertingRecord, ClusterRecord, FleetRecord, HistoryEntry, Claim } from '../../core/records/records.ts';
 import { StoreConflictError } from '../../core/util/errors.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import { withoutDelivered } from './outbox.ts';
 import type { Ports } from './ports.ts';
 
@@ -131,6 +132,17 @@ async function publishAll(
   return delivery;
 }
 
+/** A write for each of thousands of entries would take longer than a worker has, so beyond this many they share rows. */
+const ENTRIES_IN_A_ROW = 100;
+
+/** The entries of each row. An autoscaler's step is alone, as the next is folded into its row. */
+function inRows(entries: HistoryEntry[]): [HistoryEntry, ...HistoryEntry[]][] {
+  const shares = entries.length > ENTRIES_IN_A_ROW;
+  const rowOf = (entry: HistoryEntry, index: number): unknown =>
+    shares && !entry.steps ? Math.floor(index / ENTRIES_IN_A_ROW) : entry;
+  return [...groupedBy(entries, rowOf).values()];
+}
+
 /** Stores in parallel, except that entries with the same id are stored in order. */
 async function storeAll(
   clusterId: string,
@@ -139,10 +151,10 @@ async function storeAll(
 ): Promise<SendResult<HistoryEntry>> {
   const delivery: SendResult<HistoryEntry> = { sent: [] };
   const writes = new Map<string, Promise<unknown>>();
-  for (const entry of entries) {
+  for (const [entry, ...following] of inRows(entries)) {
     const write = async (): Promise<void> => {
-      await store.addEntry(clusterId, entry);
-      delivery.sent.push(entry);
+      await store.addEntry(clusterId, entry, following);
+      delivery.sent.push(entry, ...following);
     };
     writes.set(entry.id, writes.get(entry.id)?.then(write) ?? write());
   }

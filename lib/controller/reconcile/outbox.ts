@@ -5,13 +5,14 @@ import { incidentKey, noticeAlert, type Alert, type Notice } from '../../core/mo
 import { HARMS, worstOf } from '../../core/model/harm.ts';
 import { opening } from '../../core/model/incident.ts';
 import type { AlertingRecord, Dropped, HistoryEntry, Outbox } from '../../core/records/records.ts';
+import { lastWithin } from '../../core/util/json-size.ts';
 import { count, timestamp } from '../../core/util/text.ts';
 
 /** The fleet's limit is higher, as many commands can add to it at once. */
 const MAX_ALERTS = { cluster: 20, fleet: 100 };
 const MAX_CHARACTERS = 100_000;
 /** Entries pile up only if the table stores the record but refuses them. The oldest are then dropped. */
-const MAX_WAITING_ENTRIES = 500;
+const MAX_WAITING_BYTES = 8_000_000;
 
 interface PendingAlerts {
   alerts: Alert[];
@@ -79,7 +80,7 @@ export function withOutbox<R extends AlertingRecord>(record: R, { entries, alert
     Date.parse(newest.time),
     MAX_ALERTS[record.id === 'fleet' ? 'fleet' : 'cluster'],
   );
-  return { ...record, sequence, outbox: { ...kept, entries: [...waiting.slice(-MAX_WAITING_ENTRIES), ...entries] } };
+  return { ...record, sequence, outbox: { ...kept, entries: [...lastWithin(waiting, MAX_WAITING_BYTES), ...entries] } };
 }
 
 /** The outbox may have grown since `sent` was taken from it. */

@@ -9,7 +9,7 @@ import { partsOf } from '../../core/model/parts.ts';
 import { digest, read, type Side, type Value } from '../../core/model/values.ts';
 import { count } from '../../core/util/text.ts';
 
-/** A record may have 400 KB, and holds its incidents twice while a patch is on its way. */
+/** A record should fit one item of 400 KB, and holds its incidents twice while a patch is on its way. */
 const MAX_CHARACTERS = 60_000;
 const FIELD_DIGITS = 8;
 

@@ -8,11 +8,12 @@ import { SETTINGS_ANNOTATION } from '../../core/model/gate.ts';
 import type { Order, AwsEvent, Memory } from '../../core/model/memory.ts';
 import type { Coverage } from '../../core/model/protection.ts';
 import { settingsVersion } from '../../core/model/settings-version.ts';
-import type { AwsState, PatchOperation, RancherCluster } from '../../core/model/types.ts';
+import type { AwsState, GroupConfig, PatchOperation, RancherCluster } from '../../core/model/types.ts';
 import { sameData } from '../../core/model/values.ts';
 import type { WriteBlock } from '../../core/model/write-block.ts';
 import { pauseOf } from '../../core/records/protection.ts';
 import { ALL_CLUSTERS, type ClusterRecord } from '../../core/records/records.ts';
+import { OutsideError } from '../../core/util/errors.ts';
 import { deniedBy } from '../../guards/denied-by.ts';
 import type { PlanInput } from '../../plan/compare/context.ts';
 import type { GateOutcome } from '../../plan/gate/context.ts';
@@ -81,6 +82,21 @@ function withEdits(subject: ReadRequest, { edits }: GateMemory): ReadRequest {
   };
 }
 
+/** With more, a plan would take longer than a worker has, and fail the other clusters of its batch. */
+const MAX_EXTRA_KEYS = 10_000;
+
+function keysIn(holders: Pick<GroupConfig, 'tags' | 'labels' | 'resourceTags'>[]): number {
+  const maps = holders.flatMap(({ tags, labels, resourceTags }) => [tags, labels, resourceTags]);
+  return maps.reduce((sum, map) => sum + Object.keys(map ?? {}).length, 0);
+}
+
+function refuseHugeSpec({ config }: RancherCluster, aws: AwsState): void {
+  const extra = keysIn([config, ...(config.nodeGroups ?? [])]) - keysIn([aws.cluster, ...aws.nodegroups]);
+  if (extra <= MAX_EXTRA_KEYS) return;
+  const message = `Rancher's spec has ${extra} more tags and labels than AWS, and we can follow only ${MAX_EXTRA_KEYS}. Remove them in Rancher.`;
+  throw new OutsideError(message, { retryable: false });
+}
+
 export async function readAndPlan(
   cluster: RancherCluster,
   record: ClusterRecord,
@@ -97,6 +113,8 @@ export async function readAndPlan(
   // This comes before the read of AWS, to keep the time between that read and a call to EKS short.
   const fence = concernsGate(cluster, gate, batchContext) ? await ports.rancher.probeFence(cluster.id) : undefined;
   const reading = await readState(ports.aws, subject, known?.identity?.account);
+  // Behind the gate, such a save is refused and cleared.
+  if (!fence?.resting) refuseHugeSpec(cluster, reading.aws);
   // A cluster is its uid plus its ARN, so a new ARN starts with no memory.
   if ((known?.identity?.arn ?? reading.aws.cluster.arn) !== reading.aws.cluster.arn) {
     Object.assign(subject, { memory: undefined, updateChecksums: undefined });

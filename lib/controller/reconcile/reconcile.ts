@@ -18,6 +18,7 @@ import {
   OutsideError,
   DeferredError,
   RancherError,
+  RecordTooLargeError,
   StoreConflictError,
   UsageError,
 } from '../../core/util/errors.ts';
@@ -35,6 +36,7 @@ import {
   resultOf,
   withoutIncidents,
   withoutIntent,
+  withoutPastValues,
   withResult,
   withSaveGone,
 } from './next-record.ts';
@@ -338,7 +340,10 @@ export class Reconciliation {
   }
 
   async #save(next: ClusterRecord): Promise<void> {
-    this.#record = await this.#openRecord.save(next);
+    this.#record = await this.#openRecord.save(next).catch((error: unknown) => {
+      if (!(error instanceof RecordTooLargeError)) throw error;
+      return this.#openRecord.save(withoutPastValues(next));
+    });
   }
 
   async #skip(reason: string, record: ClusterRecord): Promise<undefined> {

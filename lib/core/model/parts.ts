@@ -10,17 +10,19 @@ export function distinctParts(refs: FieldRef[]): FieldRef[] {
 export function partsOf(...sides: Side[]): FieldRef[] {
   const withKeys = (field: Field, nodeGroup?: string): FieldRef[] =>
     FIELDS[field].kind === 'map'
-      ? sides.flatMap((side) =>
-          Object.keys(rawValue(side, { field, nodeGroup }) ?? {}).map((key) => ({ field, nodeGroup, key })),
-        )
-      : [{ field, nodeGroup }];
+      ? [...new Set(sides.flatMap((side) => Object.keys(rawValue(side, { field, nodeGroup }) ?? {})))].map((key) => ({
+          field,
+          nodeGroup,
+          key,
+        }))
+      : [{ field, nodeGroup, key: undefined }];
   const names = new Set(sides.flatMap(({ groups }) => [...(groups?.keys() ?? [])]));
-  return distinctParts([
+  return [
     ...CLUSTER_FIELDS.flatMap((field) => withKeys(field)),
     ...[...names].flatMap((name) =>
       ['nodeGroups.exists' as const, ...GROUP_FIELDS].flatMap((one) => withKeys(one, name)),
     ),
-  ]);
+  ];
 }
 
 /** These fields with their values, in a fixed order, so that equal settings give equal digests. */

@@ -132,15 +132,15 @@ export const findingBody = z.object({
   undo: z.object({ value, expect: value }).optional(),
 } satisfies ShapeOf<FindingBody>);
 
-export const findingRef = z.discriminatedUnion('field', [
-  fieldRef,
-  z.object({ field: z.enum(['nodeGroups', 'gate', 'others']) }),
-]);
-export const finding: z.ZodType<Finding> = findingRef.and(findingBody);
+const wholeRef = z.object({ field: z.enum(['nodeGroups', 'gate', 'others']) });
+export const findingRef = z.discriminatedUnion('field', [fieldRef, wholeRef]);
+export const finding: z.ZodType<Finding> = findingWith({});
 
-/** A finding with further keys. */
+/** A finding with further keys. An intersection would take several times as long to check, and a record can hold thousands. */
 export function findingWith<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodType<Finding & z.infer<z.ZodObject<Shape>>> {
-  return finding.and(z.object(shape));
+  const keys = { ...findingBody.shape, ...(shape as object) };
+  const either: z.ZodType<Finding> = z.discriminatedUnion('field', [fieldRef.extend(keys), wholeRef.extend(keys)]);
+  return either as z.ZodType<Finding & z.infer<z.ZodObject<Shape>>>;
 }

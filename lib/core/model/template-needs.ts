@@ -1,4 +1,5 @@
 /** Which launch template versions a plan has to see. */
+import { groupedBy } from '../util/grouped-by.ts';
 import { isOnManagedTemplate } from './aws-view.ts';
 import { FIELDS, type FieldRef } from './fields.ts';
 import type { Order, Memory } from './memory.ts';
@@ -45,7 +46,7 @@ export function templateNeeds(
   memory: Memory | undefined,
   orders: Order[] = [],
 ): TemplateNeed[] {
-  const saved = savedValues(memory, orders, !!aws.updates);
+  const saved = groupedBy(savedValues(memory, orders, !!aws.updates), ({ ref }) => ref.nodeGroup);
   const needs: TemplateNeed[] = [];
   const add = (id: string, version: number, recheck: boolean): void => {
     const known = needs.find((one) => one.id === id && one.version === version);
@@ -61,8 +62,7 @@ export function templateNeeds(
       add(id, version, recheck);
       add(template.id, running, false);
     };
-    for (const { ref, value, recheck } of saved) {
-      if (ref.nodeGroup !== name) continue;
+    for (const { ref, value, recheck } of saved.get(name) ?? []) {
       if (ref.field === 'nodeGroups.launchTemplate') other(splitTemplate(value), recheck);
       if (FIELDS[ref.field].kind !== 'secret') continue;
       other({ id: template.id, version: Number(cluster.managedTemplateVersions[name]) });

@@ -10,7 +10,7 @@ import { action, fieldRef, finding, findingWith, flag, number, tags, text, texts
 
 export const FORMAT = 3;
 
-export const historyEntrySchema = findingWith({
+const entryKeys = {
   /** "c-abcde.17": the Rancher id and a number that only grows. */
   id: text,
   time: text,
@@ -23,8 +23,12 @@ export const historyEntrySchema = findingWith({
   steps: z
     .object({ count: number, since: text, latest: z.array(z.object({ aws: value, action, number, time: text })) })
     .optional(),
-});
+};
+const historyEntrySchema = findingWith(entryKeys);
 export type HistoryEntry = z.infer<typeof historyEntrySchema>;
+
+/** An entry, and any later ones that share its row. */
+export const historyRowSchema = findingWith({ ...entryKeys, following: z.array(historyEntrySchema).optional() });
 
 /** By node group: the history entry that its autoscaler's next step is folded into. */
 const stepEntries = z.record(text, z.object({ id: text, since: number }));

@@ -140,3 +140,12 @@ export function reasonOf(...errors: unknown[]): ErrorReason | undefined {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The table cannot hold a row of this size. Nothing was written. */
+export class RecordTooLargeError extends OutsideError {
+  override readonly name: string = 'RecordTooLargeError';
+
+  constructor(message: string) {
+    super(message, { retryable: false });
+  }
+}

@@ -7,6 +7,7 @@ import { settingsDigest } from '../../core/model/settings-version.ts';
 import { CLUES, type Clue, type SpecRead } from '../../core/model/timeline.ts';
 import type { EksConfig, GroupConfig } from '../../core/model/types.ts';
 import { isEmptyHolder, rawValue, read, same, sideOf } from '../../core/model/values.ts';
+import { cached } from '../../core/util/cached.ts';
 import type { FieldComparison } from '../compare/compare.ts';
 import { isTerraformManaged, type Context } from '../compare/context.ts';
 import { hasOperatorBeenIdle, mayActUnseen } from '../compare/operator-activity.ts';
@@ -87,6 +88,14 @@ function operatorSince(compared: FieldComparison, context: Context): SpecRead['o
   return status === 'Unknown' && afterRefresher && followsIt ? 'woken-by-refresher' : 'acted';
 }
 
+const lastDigests = new WeakMap<Context, string>();
+
+/** The digest of the settings at our last read. It is worked out once for a plan, as each edited field asks for it. */
+function lastDigest(settings: EksConfig, context: Context): string {
+  const { cluster } = context;
+  return cached(lastDigests, context, () => settingsDigest(cluster, settings, cluster.suspended?.keys));
+}
+
 /**
  * The manifest accepts only a form with the Cluster's form version, and that has not changed since our last read. But
  * an autoscaler does not change the version, and a form fills a null from a view that may be old.
@@ -101,7 +110,7 @@ function isFromFreshForm(compared: FieldComparison, wasNull: boolean, context: C
   if (!formVersion || !memory || field === 'nodeGroups.desiredSize' || shown.some((value) => same(value, rancher)))
     return false;
   const byForm = !hasProvidersShape(context) && !lastWriter(cluster.managedFields, key, memory.at);
-  return byForm && formVersion.startsWith(settingsDigest(cluster, memory.rancher, cluster.suspended?.keys));
+  return byForm && formVersion.startsWith(lastDigest(memory.rancher, context));
 }
 
 export function specRead(compared: FieldComparison, createdByRancher: boolean, context: Context): SpecRead {

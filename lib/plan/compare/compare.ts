@@ -14,6 +14,8 @@ import type { AwsCall, AwsRead, Timeline } from '../../core/model/timeline.ts';
 import type { AwsState, EksConfig, EksGroup, EksUpdate, RancherCluster } from '../../core/model/types.ts';
 import { hasFailed, isRoll, movesField } from '../../core/model/updates.ts';
 import { rawValue, read, sideOf, type Side, type Value } from '../../core/model/values.ts';
+import { cached } from '../../core/util/cached.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import { emptyRangesMean, type Model } from '../operator/model.ts';
 import { updateOn, type Outlook, type UpdateState } from './outlook.ts';
 
@@ -59,6 +61,16 @@ export interface Comparison extends Outlook {
   comparisons: FieldComparison[];
   spec: Side;
   aheadView: Side;
+}
+
+const indexes = new WeakMap<FieldComparison[], Map<string, FieldComparison>>();
+
+/** Finds a comparison by its id. The index is built at the first call, as most plans need none. */
+export function comparisonAt(
+  { comparisons }: Pick<Comparison, 'comparisons'>,
+  id: string,
+): FieldComparison | undefined {
+  return cached(indexes, comparisons, () => new Map(comparisons.map((one) => [one.id, one]))).get(id);
 }
 
 interface Sides {
@@ -113,14 +125,12 @@ function addComparison(comparisons: FieldComparison[], ref: FieldRef, traits: Kn
   });
 }
 
-function keysOf(ref: FieldRef, sides: Sides, mentioned: FieldRef[]): Set<string> {
+function keysOf(ref: FieldRef, sides: Sides, mentioned: FieldRef[] = []): Set<string> {
   const keys = new Set<string>();
   for (const side of [sides.spec, sides.ahead, sides.wasAws ?? sides.upstream]) {
     for (const key of Object.keys(rawValue(side, ref) ?? {})) keys.add(key);
   }
-  for (const { field, nodeGroup, key } of mentioned) {
-    if (field === ref.field && nodeGroup === ref.nodeGroup && key !== undefined) keys.add(key);
-  }
+  for (const { field, key } of mentioned) if (field === ref.field && key !== undefined) keys.add(key);
   return keys;
 }
 
@@ -208,6 +218,7 @@ export function compare(
   const sides = sidesOf(cluster, outlook, model, memory);
   const { spec, wasAws } = sides;
   const comparisons: FieldComparison[] = [];
+  const mentionedIn = groupedBy(mentioned, ({ nodeGroup }) => nodeGroup);
   const addField = (field: Field, nodeGroup: string | undefined, known: Partial<Known>): void => {
     const traits = { ...IDLE, ...known };
     const ref = { field, nodeGroup, key: undefined };
@@ -216,7 +227,7 @@ export function compare(
     );
     if (FIELDS[field].kind !== 'map') addComparison(comparisons, ref, traits, sides);
     else
-      for (const key of keysOf(ref, sides, mentioned))
+      for (const key of keysOf(ref, sides, mentionedIn.get(nodeGroup)))
         addComparison(comparisons, { field, nodeGroup, key }, traits, sides);
   };
 
@@ -228,7 +239,7 @@ export function compare(
 
   const names = new Set<string>();
   for (const side of [spec, sides.ahead, wasAws]) for (const name of side?.groups?.keys() ?? []) names.add(name);
-  for (const { nodeGroup } of mentioned) if (nodeGroup !== undefined) names.add(nodeGroup);
+  for (const nodeGroup of mentionedIn.keys()) if (nodeGroup !== undefined) names.add(nodeGroup);
   const inTransit = aws.nodegroups.filter(({ status }) => status === 'CREATING' || status === 'DELETING');
   // A form with no view of AWS sends an empty list, and the operator acts on it before we first see the import.
   const isEmptied = !memory && !!cluster.config.imported && spec.groups?.size === 0;

@@ -23,8 +23,8 @@ export interface PlanInput {
   orders?: Order[];
   /** Fields to compare even if neither side has them. */
   mentioned?: FieldRef[];
-  /** The values that the gate's own calls are setting in AWS. */
-  ownCalls?: (FieldRef & { value: Value })[];
+  /** The values that the gate's own calls are setting in AWS, by the field's id. */
+  ownCalls?: Map<string, { value: Value }[]>;
   /** Why no patch will be sent, if so. A dry-run policy implies it. */
   block?: WriteBlock;
   /** Another reconcile follows within seconds, so a patch that protects nothing can wait. */
@@ -46,6 +46,8 @@ export interface Context extends PlanInput {
   /** `block` in words, for findings. */
   withheld?: string;
   comparison: Comparison;
+  /** `orders`, by the field's id. */
+  ordered: Map<string, Order[]>;
   rulings: Rulings;
   models: [Model, ...Model[]];
   awsBusy: boolean;

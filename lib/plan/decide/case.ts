@@ -1,5 +1,5 @@
 /** Gathers what the decision for one field depends on: its state, its policy, and any open question or order. */
-import { FIELDS, fieldId } from '../../core/model/fields.ts';
+import { FIELDS } from '../../core/model/fields.ts';
 import type { FieldMemory, OpenItem, Order } from '../../core/model/memory.ts';
 import type { SyncState } from '../../core/model/timeline.ts';
 import { same } from '../../core/model/values.ts';
@@ -78,7 +78,7 @@ export function caseOf(attribution: Attribution, context: Context): Case {
   const { compared, memory, spec } = attribution;
   const ruling = context.rulings(compared);
   const state = presentState(attribution, context);
-  const order = context.orders?.find((one) => fieldId(one) === compared.id);
+  const order = context.ordered.get(compared.id)?.[0];
   const facts: OpenItemFacts = {
     field: compared.field,
     aws: compared.aws,

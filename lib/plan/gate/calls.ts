@@ -14,6 +14,7 @@ import type { ApplyEdits, EksWrite } from '../../core/model/gate.ts';
 import { onlyIn } from '../../core/model/harm-words.ts';
 import type { AwsState, RancherCluster } from '../../core/model/types.ts';
 import { isReservedKey, minorOf, splitTemplate, type Value } from '../../core/model/values.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import { RESERVED_KEY } from '../decide/validity.ts';
 
 /** `parts` are the ids of the fields that it changes. */
@@ -161,12 +162,9 @@ function writeFor(targets: [CallTarget, ...CallTarget[]], aws: AwsState): EksWri
 
 /** Groups the targets by the call that carries them, in order of first appearance. */
 export function batches<One extends CallTarget>(targets: One[]): [One, ...One[]][] {
-  const byCall = new Map<string, [One, ...One[]]>();
-  for (const target of targets) {
-    const key = JSON.stringify([kindOf(target), target.nodeGroup, !isUpdate(target) && target.value === null]);
-    byCall.set(key, [...(byCall.get(key) ?? []), target] as [One, ...One[]]);
-  }
-  return [...byCall.values()];
+  const callOf = (one: One): string =>
+    JSON.stringify([kindOf(one), one.nodeGroup, !isUpdate(one) && one.value === null]);
+  return [...groupedBy(targets, callOf).values()];
 }
 
 export function callFor(batch: [CallTarget, ...CallTarget[]], aws: AwsState): GateCall {

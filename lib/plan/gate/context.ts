@@ -5,7 +5,7 @@ import type { ApplyEdits, Fence, GateState } from '../../core/model/gate.ts';
 import { blockText } from '../../core/model/write-block.ts';
 import { rulingsFor } from '../../policy/resolve.ts';
 import type { Rulings } from '../../policy/types.ts';
-import type { FieldComparison } from '../compare/compare.ts';
+import { comparisonAt, type FieldComparison } from '../compare/compare.ts';
 import type { PlanInput } from '../compare/context.ts';
 import { factsOf, type Plan } from '../plan.ts';
 import type { GateCall } from './calls.ts';
@@ -54,7 +54,6 @@ export interface GateContext extends GateInput {
   base: Plan;
   /** `block` in words, for findings. */
   withheld: string | undefined;
-  compared: Map<string, FieldComparison>;
   rulings: Rulings;
   /** Why every edit needs approval, if so. */
   proposeAll: string | undefined;
@@ -73,13 +72,12 @@ export function gateContextOf(input: GateInput, base: Plan, { state, missing }: 
     base,
     block: base.readOnly,
     withheld: base.readOnly && blockText(base.readOnly),
-    compared: new Map(base.comparisons.map((one) => [one.id, one])),
     rulings: rulingsFor(input.policy, factsOf(input.cluster, input.aws)),
     proposeAll:
       state === 'leaving' ? 'the policy does not gate the cluster' : missing && 'the gate is not fully in force',
   };
 }
 
-export function comparisonOf(ref: FieldRef, { compared }: GateContext): FieldComparison | undefined {
-  return compared.get(fieldId(ref));
+export function comparisonOf(ref: FieldRef, { base }: GateContext): FieldComparison | undefined {
+  return comparisonAt(base, fieldId(ref));
 }

@@ -8,6 +8,7 @@ import type { Edit } from '../../core/model/gate-memory.ts';
 import { TIMES } from '../../core/model/memory.ts';
 import { errorOf, hasFailed, isRoll } from '../../core/model/updates.ts';
 import { same } from '../../core/model/values.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import { isMoving, type FieldComparison } from '../compare/compare.ts';
 import { isAllowed, isUpdate, targetOf, unitOf, whyNever } from './calls.ts';
 import { comparisonOf, type Ending, type GateContext } from './context.ts';
@@ -113,12 +114,14 @@ export function advance(before: Edit, context: GateContext): Edit | Ending {
  * unit has just become one. A put-back also follows an older proposal.
  */
 export function withUnitsProposed(edits: Edit[], context: GateContext): Edit[] {
+  const proposals = groupedBy(
+    edits.filter(({ approvalReason }) => approvalReason),
+    unitOf,
+  );
   const holds = (one: Edit, other: Edit): boolean =>
-    !!one.approvalReason &&
-    unitOf(one) === unitOf(other) &&
-    (one.since === context.now || (one.origin === 'put-back' && other.origin === 'put-back'));
+    one.since === context.now || (one.origin === 'put-back' && other.origin === 'put-back');
   return edits.map((edit) =>
-    !edit.approvalReason && !edit.sent && !edit.unsure && edits.some((one) => holds(one, edit))
+    !edit.approvalReason && !edit.sent && !edit.unsure && proposals.get(unitOf(edit))?.some((one) => holds(one, edit))
       ? asProposal(edit, 'it goes together with another value that needs approval', context)
       : edit,
   );
@@ -152,10 +155,12 @@ function sumOf(earlier: Edit, later: Edit, context: GateContext): Edit | undefin
 
 /** Keeps one edit for each field, beside one whose call is under way. `all` are oldest first. */
 export function withoutReplaced(all: Edit[], context: GateContext): { edits: Edit[]; endings: Ending[] } {
-  let edits: Edit[] = [];
+  const edits = new Set<Edit>();
+  const unsent = new Map<string, Edit>();
   const endings: Ending[] = [];
   for (const later of all) {
-    const earlier = edits.find((one) => fieldId(one) === fieldId(later) && !one.sent);
+    const id = fieldId(later);
+    const earlier = unsent.get(id);
     const sum = earlier && sumOf(earlier, later, context);
     if (earlier && !sum) {
       const why = earlier.approvalReason ? `It was not applied: ${earlier.approvalReason}. ` : '';
@@ -165,9 +170,12 @@ export function withoutReplaced(all: Edit[], context: GateContext): { edits: Edi
           : 'AWS has changed the value since, which the policy puts back.';
       endings.push({ edit: earlier, how: 'dropped', reason: why + successor });
     }
-    edits = [...edits.filter((one) => one !== earlier), sum ?? later];
+    if (earlier) edits.delete(earlier);
+    edits.add(sum ?? later);
+    if (later.sent) unsent.delete(id);
+    else unsent.set(id, sum ?? later);
   }
-  return { edits, endings };
+  return { edits: [...edits], endings };
 }
 
 /** EKS would refuse a call for this field, as its cluster or group is busy. */

@@ -5,7 +5,7 @@ import type { Edit } from '../../core/model/gate-memory.ts';
 import { harmOf, showValue, type Harm } from '../../core/model/harm.ts';
 import { hclFor } from '../../core/model/hcl.ts';
 import { read, sideOf, digest, type Value } from '../../core/model/values.ts';
-import { firstLines, timestamp } from '../../core/util/text.ts';
+import { clip, count, firstLines, timestamp } from '../../core/util/text.ts';
 import { shownInAws } from '../compare/compare.ts';
 import { templateDetails, blankFinding } from '../notify/findings.ts';
 import { isAlerted, type GateItem } from '../notify/journal.ts';
@@ -14,7 +14,7 @@ import { comparisonOf, type Ending, type GateContext, type GateStatus } from './
 import { isResourceBusy } from './edits.ts';
 import { alike } from './forms.ts';
 import { dueOf } from './put-backs.ts';
-import type { Quirk, Carried, Save } from './save.ts';
+import { OPEN_EDITS, type Quirk, type Carried, type Save } from './save.ts';
 
 const CAUSES = { save: 'edit', 'put-back': 'changed-in-aws', order: 'ordered' } as const;
 const ORIGINS = { save: 'Saved in Rancher', 'put-back': 'Changed in AWS', order: 'Ordered by a person' } as const;
@@ -27,10 +27,11 @@ function baseOf(ref: FieldRef, value: Value, context: GateContext): Base {
   const waiting = context.withheld ? read(sideOf(context.cluster.config), ref) : undefined;
   const inAws = compared ? compared.aws : (read(sideOf(context.base.memory.aws), ref) ?? null);
   const updating = isResourceBusy(ref, context) || undefined;
+  // In V8, an object that begins with a spread is several times as slow to extend, and a save can have thousands.
   return {
+    gated: true,
     ...fieldRef(ref),
     ...blankFinding(context.rulings(ref)),
-    gated: true,
     aws: inAws,
     rancher: value,
     present: { aws: compared ? shownInAws(compared, context.aws) : inAws, rancher: waiting ?? null, updating },
@@ -41,7 +42,7 @@ function baseOf(ref: FieldRef, value: Value, context: GateContext): Base {
 function editBase(edit: Edit, context: GateContext): Base & Pick<Finding, 'cause'> {
   const inAws = comparisonOf(edit, context)?.aws;
   const value = inAws === undefined ? edit.value : targetOf(edit, inAws);
-  return { ...baseOf(edit, value, context), cause: CAUSES[edit.origin], by: edit.by };
+  return { cause: CAUSES[edit.origin], by: edit.by, ...baseOf(edit, value, context) };
 }
 
 function inTerraform({ field }: FieldRef): string {
@@ -90,17 +91,17 @@ function openEditFinding(edit: Edit, context: GateContext): Finding {
   if (edit.unsure) return { ...base, action: 'wait', reason: `${origin}. AWS is already moving to this value.` };
   // A running update is taking AWS there already.
   const harm = alike(aws, rancher) ? undefined : harmOf(edit, aws, rancher);
-  const choice = { ...base, threat: harm?.words, undo: { value: rancher, expect: aws } };
+  const choice = { threat: harm?.words, undo: { value: rancher, expect: aws }, ...base };
   const details = [...(edit.details ?? []), ...(templateDetails(edit, rancher, aws, context) ?? [])];
-  const asking = { ...choice, outcome: 'needs-person', drift: true, risk: 'warning' } as const;
+  const asking = { outcome: 'needs-person', ...choice, drift: true, risk: 'warning' } as const;
   if (edit.approvalReason) {
     const blocked = whyNever({ ...edit, from: aws }, context.aws, context.cluster);
     const reason = `${origin}, and not ${edit.origin === 'put-back' ? 'put back' : 'applied'}: ${edit.approvalReason}.`;
     return {
-      ...asking,
-      action: 'propose',
       reason,
       blocked,
+      ...asking,
+      action: 'propose',
       details: [...details, inTerraform(edit), ...(blocked ? [] : toAllow(edit, context))],
     };
   }
@@ -184,6 +185,23 @@ export function droppedFindings({ unasked, fixed = [] }: Save, context: GateCont
     [...fixed, ...differing.map((one) => `${fieldId(one)}: ${showValue(one, one.value)}`)],
     context,
   );
+}
+
+/** For a save that was too large. `summary` is alerted, and `values` keeps all of its edits in the history. */
+export function refusalOf(
+  { refused = [], fixed = [] }: Save,
+  context: GateContext,
+): Record<'summary' | 'values', Finding> {
+  const lines = [...refused.map((edit) => `${fieldId(edit)}: ${JSON.stringify(edit.value)}`), ...fixed];
+  const reason =
+    `Refused a save with ${count(lines.length, 'edit')}. A cluster can have only ${OPEN_EDITS.count} open edits, ` +
+    `or ${OPEN_EDITS.megabytes} MB of them. None was applied, and the history lists them all. ` +
+    'Make them in AWS, or resolve the open edits and save fewer at a time.';
+  const details = firstLines(lines, MAX_DETAILS).map((line) => clip(line, 300));
+  return {
+    summary: gateFinding(reason, context, { action: 'drop', outcome: 'protected', harm: 'warning', details }),
+    values: gateFinding('The edits of the refused save.', context, { action: 'drop', details: lines }),
+  };
 }
 
 /**

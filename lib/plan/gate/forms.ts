@@ -9,12 +9,14 @@ import { TIMES } from '../../core/model/memory.ts';
 import { partsOf, valueLines } from '../../core/model/parts.ts';
 import type { EksConfig, RancherCluster } from '../../core/model/types.ts';
 import { digest, read, same, sideOf, withoutUserData, type Value, type Side } from '../../core/model/values.ts';
+import { lastWithin } from '../../core/util/json-size.ts';
 
 /** If a refresh is this late, we may have missed one before it. */
 const REFRESH_SLACK = TIMES.refresh / 2;
 /** We forget what a form showed once it has been open for longer, or across more changes. */
 const FORM_SECONDS = 24 * 3600;
 const MAX_EARLIER = 300;
+const MAX_EARLIER_BYTES = 200_000;
 
 const secondsOf = (now: number): number => Math.floor(now / 1000);
 
@@ -26,7 +28,8 @@ function withNewVersion(forms: Forms, replaced: Omit<EarlierValue, 'before'>[], 
     ...forms.earlier.filter((one) => !again.has(keyOf(one))),
     ...replaced.map((one) => ({ ...one, before: formVersion })),
   ];
-  const earlier = all.filter(({ before }) => formVersion - before < FORM_SECONDS).slice(-MAX_EARLIER);
+  const recent = all.filter(({ before }) => formVersion - before < FORM_SECONDS);
+  const earlier = lastWithin(recent.slice(-MAX_EARLIER), MAX_EARLIER_BYTES);
   const forgotten = all[all.length - earlier.length - 1];
   return { ...forms, formVersion, earlier, completeFrom: Math.max(forms.completeFrom, forgotten?.before ?? 0) };
 }

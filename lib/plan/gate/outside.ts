@@ -9,8 +9,10 @@ import {
   FORM_VERSION_ANNOTATION,
   type GateAnnotations,
 } from '../../core/model/gate.ts';
+import type { Order } from '../../core/model/memory.ts';
 import type { EksConfig } from '../../core/model/types.ts';
 import { withoutUserData } from '../../core/model/values.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import { newJournal, recordGate } from '../notify/journal.ts';
 import { modelsFor, statusOf } from '../operator/model.ts';
 import { reconcile } from '../operator/predict.ts';
@@ -54,8 +56,7 @@ function leftBehind(edit: Edit): Ending {
 }
 
 /** While the gate is only missing, a proposal stays open: the manifest may be back in minutes. */
-function leftOpen(edit: Edit, context: GateContext, isMissing: boolean): Edit | Ending {
-  const order = context.orders?.find((one) => fieldId(one) === fieldId(edit));
+function leftOpen(edit: Edit, order: Order | undefined, context: GateContext, isMissing: boolean): Edit | Ending {
   if (order) return { edit: { ...edit, by: order.by }, how: 'dropped', reason: 'A person has decided.' };
   if (!isMissing || edit.sent || edit.unsure || edit.origin !== 'save') return leftBehind(edit);
   return advance(
@@ -121,8 +122,9 @@ export function planOutside(input: GateInput, status: GateStatus, mirrored: Plan
     outcome: wasGated ? 'protected' : undefined,
   });
   const whole = ongoing ?? (wasGated || wasReported ? left : undefined);
+  const ordered = groupedBy(input.orders ?? [], fieldId);
   const { edits, endings } = splitEnded(
-    (gate?.edits ?? []).map((edit) => leftOpen(edit, context, isMissing || enrolling)),
+    (gate?.edits ?? []).map((edit) => leftOpen(edit, ordered.get(fieldId(edit))?.[0], context, isMissing || enrolling)),
   );
   const open = edits.map((edit) => editItem(edit, context));
   const items = [

@@ -8,6 +8,7 @@ import { landedAfter, withEdits } from '../../core/model/landed-edit.ts';
 import type { Memory } from '../../core/model/memory.ts';
 import { REFRESH_ANNOTATION, type EksConfig } from '../../core/model/types.ts';
 import { digest } from '../../core/model/values.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import { count } from '../../core/util/text.ts';
 import { newJournal, recordGate } from '../notify/journal.ts';
 import { plan, type Plan } from '../plan.ts';
@@ -26,6 +27,7 @@ import {
 import { latestOfEach } from './edits.ts';
 import {
   droppedFindings,
+  refusalOf,
   carriedItems,
   clusterItem,
   editItem,
@@ -101,7 +103,10 @@ function followAws(input: GateInput, config: EksConfig, saved: FieldRef[]): Plan
     cluster: { ...cluster, config, applied: config, suspended: undefined },
     orders: undefined,
     mentioned: [...saved, ...edits, ...orders],
-    ownCalls: edits.filter(({ sent }) => sent),
+    ownCalls: groupedBy(
+      edits.filter(({ sent }) => sent),
+      fieldId,
+    ),
   });
 }
 
@@ -131,6 +136,12 @@ function planBehind(input: GateInput, status: GateStatus): GatePlan {
   const journal = newJournal(base.journal);
   const reported = recordGate(journal, items, gate?.reported);
   for (const save of saves) {
+    if (save.refused) {
+      const { summary, values } = refusalOf(save, context);
+      journal.entries.push(summary, values);
+      journal.raised.push(summary);
+      continue;
+    }
     const dropped = droppedFindings(save, context);
     journal.entries.push(...dropped);
     journal.raised.push(...dropped);

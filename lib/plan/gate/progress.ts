@@ -2,6 +2,7 @@
 import { fieldId, fieldRef } from '../../core/model/fields.ts';
 import type { Edit } from '../../core/model/gate-memory.ts';
 import { same } from '../../core/model/values.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import { batches, callFor, isAllowed, isUpdate, targetOf, whyNever, type GateCall } from './calls.ts';
 import { comparisonOf, type Ending, type GateContext } from './context.ts';
 import { advance, isReady, withUnitsProposed, withoutReplaced, isResourceBusy, splitEnded } from './edits.ts';
@@ -26,8 +27,9 @@ export function progressOf(saved: Edit[], context: GateContext): Progress {
   const busy = [...old.edits.filter((edit) => !isProposedEdit(edit)), ...saved];
   const putBacks = except(newPutBacks(old.endings, context), busy);
   const latest = withoutReplaced([...old.edits, ...saved, ...putBacks], context);
-  const kept = latest.edits.filter((edit) => old.edits.includes(edit));
-  const added = latest.edits.filter((edit) => !old.edits.includes(edit));
+  const known = new Set(old.edits);
+  const kept = latest.edits.filter((edit) => known.has(edit));
+  const added = latest.edits.filter((edit) => !known.has(edit));
   const fresh = splitEnded(added.map((edit) => advance(edit, context)));
   const open = withUnitsProposed(withGraceShared([...kept, ...fresh.edits]), context);
   const underWay = open.filter(({ sent }) => sent);
@@ -72,11 +74,12 @@ function rivalUpdates(edits: Edit[]): string[] {
 function followOrders(open: Edit[], context: GateContext): Ordered {
   const { orders = [], aws, cluster, now } = context;
   const result: Ordered = { edits: [], endings: [], refusals: [] };
+  const byField = groupedBy(orders.length > 0 ? open : [], fieldId);
   for (const order of orders) {
     const { value, by } = order;
     const id = fieldId(order);
     const compared = comparisonOf(order, context);
-    const own = open.filter((edit) => fieldId(edit) === id);
+    const own: Edit[] = byField.get(id) ?? [];
     const earlier = own.find(({ sent }) => !sent);
     const underWay = own.some(({ sent }) => sent);
     if (!compared) result.refusals.push(`${id}: it no longer exists`);

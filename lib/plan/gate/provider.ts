@@ -8,6 +8,7 @@ import { onlyIn } from '../../core/model/harm-words.ts';
 import { partsOf } from '../../core/model/parts.ts';
 import type { EksConfig, GroupConfig } from '../../core/model/types.ts';
 import { digest, minorOf, rawValue, read, sideOf, type Side, type Value } from '../../core/model/values.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import { hasDefaultSizes, PROVIDER_GROUP_DEFAULTS } from '../attribute/clues.ts';
 
 /** The limit for each key. It is enough for a hundred node groups. */
@@ -37,10 +38,9 @@ function digestOf(side: Side, ref: FieldRef): string {
 
 export function withCleared(cleared: Cleared, config: EksConfig): Cleared {
   const side = sideOf(config);
-  const added: Cleared = {};
-  for (const ref of partsOf(side))
-    if (!isEmpty(side, ref)) (added[topLevelOf(ref.field)] ??= []).push(digestOf(side, ref));
-  const merged = Object.entries(added).map(([key, digests]): [string, string[]] => {
+  const filled = partsOf(side).filter((ref) => !isEmpty(side, ref));
+  const merged = [...groupedBy(filled, ({ field }) => topLevelOf(field))].map(([key, refs]): [string, string[]] => {
+    const digests = refs.slice(-MAX_CLEARED).map((ref) => digestOf(side, ref));
     const again = new Set(digests);
     return [key, [...(cleared[key] ?? []).filter((one) => !again.has(one)), ...digests].slice(-MAX_CLEARED)];
   });

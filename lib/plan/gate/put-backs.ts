@@ -3,6 +3,7 @@ import { FIELDS, fieldId, fieldRef } from '../../core/model/fields.ts';
 import type { Edit, GateMemory } from '../../core/model/gate-memory.ts';
 import { hasFailed, movesField } from '../../core/model/updates.ts';
 import { same, type Value } from '../../core/model/values.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import type { FieldComparison } from '../compare/compare.ts';
 import type { Ending, GateContext } from './context.ts';
 
@@ -56,11 +57,14 @@ export function isProposedEdit({ approvalReason, origin }: Edit): boolean {
 }
 
 /** The value that a change in AWS has replaced since the last read. Our own edits do not count. */
-function replacedValue(compared: FieldComparison, endings: Ending[], { aws, gate }: GateContext): Value | undefined {
-  const { id, field, nodeGroup, was, isNew } = compared;
-  const ended = endings.find(({ edit }) => fieldId(edit) === id);
+function replacedValue(
+  { field, nodeGroup, was, isNew }: FieldComparison,
+  ended: Ending | undefined,
+  isEdited: boolean,
+  { aws }: GateContext,
+): Value | undefined {
   if (ended) return ended.how === 'landed' && field !== 'loggingTypes' ? ended.edit.value : undefined;
-  if (isNew || gate?.edits.some((edit) => fieldId(edit) === id && !isProposedEdit(edit))) return undefined;
+  if (isNew || isEdited) return undefined;
   // After a failed update, the value that we remember is its target, which AWS never had.
   const failed = aws.updates?.some(
     (one) => hasFailed(one) && one.nodegroupName === nodeGroup && movesField(one, field),
@@ -71,10 +75,15 @@ function replacedValue(compared: FieldComparison, endings: Ending[], { aws, gate
 export function newPutBacks(endings: Ending[], context: GateContext): Edit[] {
   const { base, rulings, memory, gate, now } = context;
   if (!memory || !gate?.forms) return [];
+  const ended = groupedBy(endings, ({ edit }) => fieldId(edit));
+  const edited = new Set(gate.edits.filter((edit) => !isProposedEdit(edit)).map(fieldId));
+  const recent = groupedBy(recentPutBacks(context), ({ part }) => part);
   return base.comparisons.flatMap((compared): Edit[] => {
-    const value = rulings(compared).source === 'rancher' ? replacedValue(compared, endings, context) : undefined;
+    const { id } = compared;
+    if (rulings(compared).source !== 'rancher') return [];
+    const value = replacedValue(compared, ended.get(id)?.[0], edited.has(id), context);
     if (value === undefined || same(value, compared.aws)) return [];
-    const loops = recentPutBacks(context).filter(({ part }) => part === compared.id).length >= MOST_PUT_BACKS;
+    const loops = (recent.get(id)?.length ?? 0) >= MOST_PUT_BACKS;
     const approvalReason = loops
       ? `we have put it back ${MOST_PUT_BACKS} times within an hour, and something changes it again`
       : undefined;

@@ -19,6 +19,9 @@ import { declaredIn } from './provider.ts';
 
 const CONFLICT = 'AWS, or another save, changed the value while the form was open';
 
+/** The most edits that a save may leave open in one cluster. It bounds the record, and the time of a reconcile. */
+export const OPEN_EDITS = { count: 5000, megabytes: 2 };
+
 /** Why all edits of a save need approval. */
 export const DOUBTS = {
   provider: 'it came from the rancher2 Terraform provider',
@@ -43,6 +46,8 @@ export interface Save {
   unasked?: (FieldRef & { value: Value })[];
   /** Edits of settings that cannot be changed, in words. */
   fixed?: string[];
+  /** Its edits, if there was no room for them. `edits` is then empty. */
+  refused?: Edit[];
 }
 
 type Shown = ReturnType<typeof shownWith>;

@@ -1,9 +1,10 @@
 /** Reads the saves that wait for us: the one in the Cluster, and any that were set aside. */
-import type { FieldRef } from '../../core/model/fields.ts';
-import type { Cleared, Forms } from '../../core/model/gate-memory.ts';
+import { fieldId, type FieldRef } from '../../core/model/fields.ts';
+import type { Cleared, Edit, Forms } from '../../core/model/gate-memory.ts';
 import { ENFORCED_KEYS, hasSettings, REFUSE_ANNOTATION } from '../../core/model/gate.ts';
 import { isRancher, otherWriters } from '../../core/model/managed-fields.ts';
 import type { EksConfig, RancherCluster } from '../../core/model/types.ts';
+import { jsonBytes } from '../../core/util/json-size.ts';
 import type { GateInput } from './context.ts';
 import { digestOfSave, withSave, withView, asSent } from './forms.ts';
 import { isProviderShaped, withCleared } from './provider.ts';
@@ -11,6 +12,7 @@ import {
   editsOfFixedSettings,
   DOUBTS,
   isFormShaped,
+  OPEN_EDITS,
   readProviderSave,
   readSave,
   savedParts,
@@ -63,6 +65,20 @@ function readWaiting(sent: EksConfig, forms: Forms, cleared: Cleared, { cluster,
   };
 }
 
+/** Refuses each save that would leave too much open. It is refused whole, as its edits may depend on each other. */
+function withinLimit(saves: Save[], before: Edit[]): Save[] {
+  let open = before;
+  return saves.map((save) => {
+    if (save.edits.length === 0) return save;
+    const replaced = new Set(save.edits.map(fieldId));
+    const after = [...open.filter((edit) => edit.sent ?? !replaced.has(fieldId(edit))), ...save.edits];
+    if (after.length > OPEN_EDITS.count || jsonBytes(after) > OPEN_EDITS.megabytes * 1e6)
+      return { edits: [], carried: [], fixed: save.fixed, refused: save.edits };
+    open = after;
+    return save;
+  });
+}
+
 export function takeSaves(input: GateInput): Taken {
   const { cluster, gate, now } = input;
   const [viewed, cleared] = [withView(gate?.forms, cluster, now), clearedSoFar(input)];
@@ -71,13 +87,15 @@ export function takeSaves(input: GateInput): Taken {
   const taken = hasSettings(sent) ? digestOfSave(sent, cluster.formVersion) : undefined;
   const waiting = taken === undefined || taken === viewed.taken ? [] : [sent];
   const configs = [...setAside, ...waiting];
+  const read = [
+    ...setAside.map((save) => readSetAside(save, viewed, cleared, now)),
+    ...waiting.map((save) => readWaiting(save, viewed, cleared, input)),
+  ];
+  const saves = withinLimit(read, gate?.edits ?? []);
   return {
     forms: taken && waiting.length > 0 ? withSave(viewed, sent, taken, now) : { ...viewed, taken },
     cleared: configs.reduce(withCleared, cleared),
-    saves: [
-      ...setAside.map((save) => readSetAside(save, viewed, cleared, now)),
-      ...waiting.map((save) => readWaiting(save, viewed, cleared, input)),
-    ],
-    parts: configs.flatMap((config) => savedParts(config, viewed)),
+    saves,
+    parts: configs.flatMap((config, index) => (saves[index]?.refused ? [] : savedParts(config, viewed))),
   };
 }

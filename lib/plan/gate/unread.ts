@@ -15,6 +15,7 @@ import {
 import type { EksConfig, PatchOperation, RancherCluster } from '../../core/model/types.ts';
 import { sameData } from '../../core/model/values.ts';
 import { blockText } from '../../core/model/write-block.ts';
+import { lastWithin } from '../../core/util/json-size.ts';
 import { isDryRun, rulingsFor } from '../../policy/resolve.ts';
 import type { ClusterFacts, Policy } from '../../policy/types.ts';
 import { guarded, specPatch, annotationOperations } from '../write/patch.ts';
@@ -27,6 +28,8 @@ import { clearedSoFar, readSetAside } from './take.ts';
 
 /** Each is a whole config, and each has been alerted. */
 const MAX_SET_ASIDE = 3;
+/** For those before the latest. */
+const MAX_SET_ASIDE_BYTES = 1_000_000;
 
 export interface UnreadInput extends Pick<GateInput, 'gate' | 'may' | 'now' | 'block'> {
   cluster: RancherCluster;
@@ -55,7 +58,8 @@ function withSave(input: UnreadInput, gate: GateMemory, sent: EksConfig): Pick<U
     return { gate };
   const { edits, fixed = [] } = readSetAside(sent, withView(gate.forms, cluster, now), cleared, now);
   if (edits.length + fixed.length === 0) return { gate: { ...gate, cleared: withCleared(cleared, sent) } };
-  return { gate: { ...gate, cleared, setAside: [...earlier, sent].slice(-MAX_SET_ASIDE) }, isSetAside: true };
+  const setAside = [...lastWithin(earlier, MAX_SET_ASIDE_BYTES), sent].slice(-MAX_SET_ASIDE);
+  return { gate: { ...gate, cleared, setAside }, isSetAside: true };
 }
 
 /** A save is recorded once, however often the patch that clears it fails. */

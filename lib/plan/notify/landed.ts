@@ -64,14 +64,14 @@ function landed(
   };
 }
 
-function isRevert(change: AttributedChange, edit: LandedEdit, of: Case, { ownCalls = [] }: Context): boolean {
+function isRevert(change: AttributedChange, edit: LandedEdit, of: Case, { ownCalls }: Context): boolean {
   const { kind, from, to = null, failure, actor } = change;
   const { id, field, aws } = of.compared;
   if (kind !== 'aws-change' || failure !== undefined || edit.doubtful || !of.unreported.includes(change)) return false;
   // An autoscaler passes through earlier sizes, and no event names it.
   if (field === 'nodeGroups.desiredSize' && !actor) return false;
   // The person was asked whether the edit should stay, or the change is the gate's own.
-  if (of.memory.open?.is === 'disputed' || ownCalls.some((ref) => fieldId(ref) === id)) return false;
+  if (of.memory.open?.is === 'disputed' || ownCalls?.has(id)) return false;
   return same(from, edit.value) && same(to, aws) && isRevertedBy(edit, to);
 }
 

@@ -51,10 +51,10 @@ function agreement(of: Case): Finding {
 }
 
 /** The gate reports the result of its own calls, which look like any other change in AWS. */
-function isOwnCall(finding: Finding, { ownCalls = [] }: Context): boolean {
+function isOwnCall(finding: Finding, { ownCalls }: Context): boolean {
   return (
     finding.cause === 'changed-in-aws' &&
-    ownCalls.some((call) => fieldId(call) === labelOf(finding) && same(call.value, finding.aws))
+    !!ownCalls?.get(labelOf(finding))?.some((call) => same(call.value, finding.aws))
   );
 }
 
