@@ -8,11 +8,11 @@ import { parseSettings } from '../../lib/core/settings.ts';
 import { cdk, contextFlags, type Template } from '../support/deploy.ts';
 import { functionOf, newStack, propertiesOf, settingsText, synth, targetsOf, temporaryDirectory } from './support.ts';
 
-const printed = async (context: Record<string, string>): Promise<Template> =>
-  parse((await cdk(['synth', ...contextFlags(context)])).stdout);
+const printed = async (context: Record<string, string>, CDK_VALIDATION = 'false'): Promise<Template> =>
+  parse((await cdk(['synth', ...contextFlags(context)], { CDK_VALIDATION })).stdout);
 
 it('synthesises with no credentials, under the logical ids that deployed stacks have', async () => {
-  const { Resources } = await printed({ noAlertTargets: 'true' });
+  const { Resources } = await printed({ noAlertTargets: 'true' }, 'true');
   const stateful = /Table|Parameter|Secret|Topic$/;
   expect(Object.keys(Resources).filter((id) => stateful.test(Resources[id]!.Type))).toEqual([
     'StateTable962DE04C',
