@@ -34,7 +34,7 @@ export function monthlyCost(sweep: Sweep, passSeconds: number, storedBytes: numb
   const batchSeconds = onLambda(sweep.worker.cpuSeconds / batches, SIZES.reconcile.memory) + passSeconds;
   const sweepCalls = Object.values(sweep.sweeper.calls).reduce((sum, calls) => sum + calls, 0);
   const working = onLambda(sweep.sweeper.cpuSeconds, SIZES.sweep.memory) + (sweepCalls * LATENCY) / 1000;
-  const sweepSeconds = Math.max(working, Math.min(SPREAD_SECONDS, working + batches - 1));
+  const sweepSeconds = Math.max(working, Math.min(SPREAD_SECONDS, working + Math.max(0, batches - 1)));
   const costs = {
     'Lambda, worker': lambdaCost(SIZES.reconcile.memory, batchSeconds * batches, batches),
     'Lambda, sweep': lambdaCost(SIZES.sweep.memory, sweepSeconds, 1),

@@ -10,19 +10,21 @@ const CLUSTERS_PER_ACCOUNT_AND_REGION = 100;
 const REGIONS = ['us-west-2', 'us-east-1', 'us-east-2', 'eu-west-1', 'eu-central-1', 'ap-southeast-2', 'ap-south-1'];
 const ORIGINS = ['saved', 'created', 'imported'] as const;
 
-export function modelFleet(size: number) {
+/** A `gated` fleet has only imports, and the manifest. */
+export function modelFleet(size: number, gated = false) {
   // A cluster whose operator has only just come to rest is watched closely, and is not quiet.
   const sandbox = new Sandbox({ start: Date.now() - 10 * 60_000 });
   const places = Math.ceil(size / CLUSTERS_PER_ACCOUNT_AND_REGION);
   for (let index = 0; index < size; index++) {
     const place = index % places;
-    sandbox.addCluster({
+    const { rancher } = sandbox.addCluster({
       name: `cluster-${index}`,
       account: ACCOUNTS[place % ACCOUNTS.length],
       region: REGIONS[Math.floor(place / ACCOUNTS.length) % REGIONS.length],
-      origin: ORIGINS[index % ORIGINS.length],
+      origin: gated ? 'imported' : ORIGINS[index % ORIGINS.length],
       groups: GROUPS,
     });
+    rancher.fenced = gated;
   }
   return sandbox;
 }

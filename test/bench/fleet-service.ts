@@ -39,8 +39,8 @@ export function environmentFor({ url }: Cloud, more: Partial<StoredSettings> = {
   return { ...loopbackAws(url, REGION, HUB), [SETTINGS_VARIABLE]: JSON.stringify(settings) };
 }
 
-async function invoke(lambda: Lambda, event: unknown) {
-  const invocation = await lambda.invoke(event);
+async function invoke(lambda: Lambda, event: unknown, ahead: number) {
+  const invocation = await lambda.invoke(event, undefined, ahead);
   const failure = invocation.error ?? /.*"level":"ERROR".*/.exec(lambda.log())?.[0];
   if (failure) throw new Error(`A handler failed, so no figure would mean anything: ${failure}`);
   return invocation;
@@ -65,18 +65,20 @@ export async function startService(cloud: Cloud, directory: string) {
     start('sweep'),
     start('reconcile'),
   ]);
+  let ahead = 0;
   const work = ({ queueUrl, messages }: Cloud['batches'][number]) =>
-    invoke(worker, sqsEvent(`arn:aws:sqs:${REGION}:${HUB}:${queueUrl.split('/').at(-1)}`, messages));
+    invoke(worker, sqsEvent(`arn:aws:sqs:${REGION}:${HUB}:${queueUrl.split('/').at(-1)}`, messages), ahead);
   const logged = () => sweeper.log().length + worker.log().length;
 
   return {
     workerOptions,
     work,
-    /** One sweep, and every batch that has been queued by its end. */
-    async sweep() {
+    /** One sweep, and every batch that has been queued by its end. The handlers' clocks are set to `time` first. */
+    async sweep(time: number) {
+      ahead = time - Date.now();
       cloud.takeTally();
       const [started, loggedBefore] = [performance.now(), logged()];
-      const listing = await invoke(sweeper, {});
+      const listing = await invoke(sweeper, {}, ahead);
       const calls = { ...cloud.tally.calls };
       const batches: Invocation[] = [];
       for (const batch of cloud.batches.splice(0)) batches.push(await work(batch));

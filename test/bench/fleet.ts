@@ -1,4 +1,4 @@
-/** npm run bench:fleet -- --clusters N [--json] */
+/** npm run bench:fleet -- --clusters N [--gated] [--sweeps N] [--json] */
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -14,22 +14,25 @@ import { compareLoad } from './load.ts';
 /** A worker lives for thousands of passes, so a small fleet is swept until the compiler has seen this many. */
 const WARM_PASSES = 500;
 const MAX_WARM_SWEEPS = 50;
-/** In this many sweeps, each cluster has had its turn. */
-const CYCLE = 10;
+/** By then, Rancher has refreshed each gated cluster twice since our first patch. */
+const SETTLING_SWEEPS = 12;
 
 function size(text: string) {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
   return Number(text);
 }
 
-const { clusters, json } = new Command('bench:fleet')
+const { clusters, gated, sweeps, json } = new Command('bench:fleet')
   .description('Measures quiet, warm sweeps by the bundled handlers.')
   .option('--clusters <number>', 'the size of the fleet', size, 100)
+  .option('--gated', 'every cluster is a gated import')
+  .option('--sweeps <number>', 'how many to measure, a minute apart', size, 10)
   .option('--json', 'print only the counts and the time, as JSON')
   .parse()
-  .opts<{ clusters: number; json?: true }>();
+  .opts<{ clusters: number; gated?: true; sweeps: number; json?: true }>();
 
-const sandbox = modelFleet(clusters);
+const sandbox = modelFleet(clusters, gated);
+sandbox.clock.advance(Date.now() - sandbox.clock.now());
 const nodeGroups = [...sandbox.clusters.values()].reduce((sum, { eks }) => sum + eks.shown().nodegroups.length, 0);
 
 function summary({ clusters, calls: { eks = 0, ec2 = 0 }, patches, recordWrites, seconds }: Sweep) {
@@ -38,9 +41,16 @@ function summary({ clusters, calls: { eks = 0, ec2 = 0 }, patches, recordWrites,
 
 /** Of each number in the sweeps. */
 function mean(values: any[]): any {
-  const [one] = values;
-  if (typeof one === 'number') return values.reduce((sum, value = 0) => sum + value, 0) / values.length;
-  return Object.fromEntries(Object.keys(one).map((key) => [key, mean(values.map((value) => value[key]))]));
+  if (values.some((value) => typeof value === 'number'))
+    return values.reduce((sum, value = 0) => sum + value, 0) / values.length;
+  const keys = new Set(values.flatMap((value) => Object.keys(value)));
+  return Object.fromEntries([...keys].map((key) => [key, mean(values.map((value) => value[key]))]));
+}
+
+/** Rancher's refresher runs in between, as the sandbox's clock moves on. */
+function nextSweep(service: Service) {
+  sandbox.clock.advance(60_000);
+  return service.sweep(sandbox.clock.now());
 }
 
 async function report(first: Sweep, quiet: Sweep, cloud: Cloud, service: Service, directory: string) {
@@ -59,10 +69,11 @@ async function report(first: Sweep, quiet: Sweep, cloud: Cloud, service: Service
   const rows = {
     Fleet: `${clusters} clusters, ${nodeGroups} node groups`,
     'First sweep': `${summary(first).awsCalls} EKS and EC2 calls, ${first.seconds.toFixed(1)} s`,
-    'Quiet sweep': `${awsCalls} EKS and EC2 calls (${times(awsCalls, floor)} a look at every cluster), ${writes} writes, ${seconds} s`,
+    'Quiet sweep': `${awsCalls.toFixed(1)} EKS and EC2 calls (${times(awsCalls, floor)} a look at every cluster), ${writes.toFixed(1)} writes, ${seconds} s`,
     '  calls': Object.entries(quiet.calls)
-      .map(([name, calls]) => `${name} ${calls}`)
+      .map(([name, calls]) => `${name} ${calls.toFixed(1)}`)
       .join(', '),
+    '  table units': `${quiet.readUnits.toFixed(0)} read, ${quiet.writeUnits.toFixed(0)} written`,
     '  worker': usage(quiet.worker),
     '  sweep': usage(quiet.sweeper),
     [`One pass at ${LATENCY} ms`]: ms(latency.pass),
@@ -76,6 +87,7 @@ async function report(first: Sweep, quiet: Sweep, cloud: Cloud, service: Service
     ...priced(costs),
     'Where they are on': '',
     ...priced(eventCosts(awsCalls)),
+    'A month with GuardDuty': `$${(total + eventCosts(awsCalls).GuardDuty).toFixed(2)}`,
   };
   for (const [label, text] of Object.entries(rows)) console.log(label.padEnd(29) + text);
 }
@@ -85,10 +97,11 @@ const cloud = await startCloud(sandbox, STARTER_POLICY);
 let service: Service | undefined;
 try {
   service = await startService(cloud, directory);
-  const first = await service.sweep();
-  for (let done = 1; done < Math.min(MAX_WARM_SWEEPS, WARM_PASSES / clusters); done++) await service.sweep();
-  const quiet = [await service.sweep()];
-  while (!json && quiet.length < CYCLE) quiet.push(await service.sweep());
+  const first = await nextSweep(service);
+  const warmSweeps = Math.max(gated ? SETTLING_SWEEPS : 0, Math.min(MAX_WARM_SWEEPS, WARM_PASSES / clusters));
+  for (let done = 1; done < warmSweeps; done++) await nextSweep(service);
+  const quiet = [await nextSweep(service)];
+  while (!json && quiet.length < sweeps) quiet.push(await nextSweep(service));
   if (json) console.log(JSON.stringify(summary(quiet[0])));
   else await report(first, mean(quiet), cloud, service, directory);
 } finally {

@@ -1,4 +1,4 @@
-/** npm run bench:storm -- --clusters N --limit R [--first-seed S] [--json] */
+/** npm run bench:storm -- --clusters N --limit R [--gated N] [--first-seed S] [--json] */
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { fleetWorld, simulatedFleet, withService } from '../sim/fleet/fleet.ts';
 import { playStorm } from '../sim/fleet/storm.ts';
@@ -10,7 +10,8 @@ const from = (least: number) => (text: string) => {
 
 const { firstSeed, seeds, json, ...options } = new Command('bench:storm')
   .description('Rolls one node group of every cluster at once, beside the service, against an EKS that throttles.')
-  .option('--clusters <number>', 'the size of the fleet, 100 to an account', from(1), 100)
+  .option('--clusters <number>', 'the mirrored clusters, 100 to an account', from(1), 100)
+  .option('--gated <number>', 'gated clusters that roll beside them, in the same accounts', from(0), 0)
   .option('--limit <reads>', 'the reads a second that EKS allows in each account', from(1), 50)
   .option('--first-seed <number>', 'the seed of the first storm', from(0), 1)
   .option('--seeds <number>', 'how many storms; counts are added, and of the rest the worst is given', from(1), 1)
@@ -29,7 +30,7 @@ const { firstSeed, seeds, json, ...options } = new Command('bench:storm')
 async function bundledFleet(seed: number) {
   const { startBundled } = await import('../e2e/bundled-fleet.ts');
   const world = fleetWorld({ ...options, seed }, true);
-  return withService(world, await startBundled(world.sandbox, world.time, world.accounts.slice(1), options.bundled));
+  return withService(world, await startBundled(world.sandbox, world.time, world.accounts.slice(1), options.bundled, world.policy));
 }
 
 const storms = [];

@@ -23,10 +23,10 @@ const LANES = {
 };
 
 /** `time` must follow the wall clock. `mostWorkers` is what the machine can carry. */
-export async function startBundled(sandbox: Sandbox, time: Scheduler, members: string[], mostWorkers: number) {
+export async function startBundled(sandbox: Sandbox, time: Scheduler, members: string[], mostWorkers: number, policy = 'source: both') {
   const directory = await mkdtemp(join(tmpdir(), 'drift-sync-storm-'));
   await Promise.all(FUNCTIONS.map((name) => bundle(`lambdas/${name}.ts`, join(directory, name))));
-  const served = await startCloud(sandbox, 'source: both');
+  const served = await startCloud(sandbox, policy);
   const environment = environmentFor(served, {
     members:
       members.length > 0

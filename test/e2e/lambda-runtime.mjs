@@ -19,9 +19,15 @@ async function measured(run) {
   process.send({ ...outcome, ...usage });
 }
 
+// A benchmark can set the clock ahead, in place of waiting for the next sweep.
+let clockAhead = 0;
+const realNow = Date.now;
+Date.now = () => realNow() + clockAhead;
+
 let handler;
 process.on('disconnect', () => process.exit());
-process.on('message', ({ event, timeout }) => {
+process.on('message', ({ event, timeout, ahead }) => {
+  clockAhead = ahead;
   const deadline = Date.now() + timeout * 1000;
   const context = { awsRequestId: randomUUID(), getRemainingTimeInMillis: () => deadline - Date.now() };
   void measured(() => handler(event, context));

@@ -66,9 +66,9 @@ export async function startLambda({ bundle, environment, memory, timeout }: Lamb
   return {
     init,
     log: () => log,
-    /** `seconds` is the time-out that the handler is told of. It is not enforced. */
-    invoke(event: unknown, seconds = timeout) {
-      child.send({ event, timeout: seconds });
+    /** `seconds` is the time-out that the handler is told of. It is not enforced. Its clock is `ahead` milliseconds fast. */
+    invoke(event: unknown, seconds = timeout, ahead = 0) {
+      child.send({ event, timeout: seconds, ahead });
       return reply();
     },
     stop: () => void child.kill(),

@@ -132,9 +132,10 @@ export class Cloud {
       this.writes.push({ at: clock.now(), pk: row.pk, bytes });
       return this.table.put(row, expected);
     };
+    const rancherOf = (id: string) => sandbox.clusters.get(id)!.rancher;
     const patch = (id, operations) => {
       try {
-        sandbox.clusters.get(id)!.rancher.patch(operations);
+        rancherOf(id).patch(operations);
       } catch (error) {
         throw error instanceof RejectedPatch ? new RancherConflictError(error.message) : error;
       }
@@ -153,7 +154,14 @@ export class Cloud {
         patchCluster: (id, operations, { dryRun = false } = {}) =>
           call('rancher', () => (this.faults.patch?.(id), dryRun || patch(id, operations))),
         serverVersion: async () => RANCHER_VERSIONS[sandbox.model],
-        installedFence: async () => ({ fault: 'policies' }),
+        installedFence: async () =>
+          [...sandbox.clusters.values()].some(({ rancher }) => rancher.fenced)
+            ? { mark: 'installed' }
+            : { fault: 'policies' },
+        // A probe is two calls.
+        probeFence: (id) => call('rancher', () => call('rancher', () => rancherOf(id).probeFence())),
+        setOptOut: (id, optedOut) => call('rancher', () => rancherOf(id).setOptOut(optedOut)),
+        operatorIdleSince: (id) => call('rancher', () => rancherOf(id).operatorIdleSince()),
         tokenExpiry: async () => undefined,
       },
       publish: (alert) =>

@@ -10,9 +10,12 @@ const GROUPS = ['system', 'workers', 'batch', 'spot', 'gpu'];
 /** EKS's default quota. */
 const CLUSTERS_PER_ACCOUNT = 100;
 export const ROLL_SECONDS = 240;
+const STAGED = "{ method: mirror, rules: [{ clusters: { name: 'gated-*' }, method: auto }] }";
 
 export interface FleetOptions extends Omit<ServiceOptions, 'members'> {
   clusters: number;
+  /** So many imports more, in the same accounts. The manifest is then installed, and the policy mirrors the others. */
+  gated?: number;
   seed?: number;
   accounts?: number;
   origin?: ClusterOptions['origin'];
@@ -27,21 +30,25 @@ export type Fleet = ReturnType<typeof withService>;
 
 /** With `realTime`, the sandbox's clock follows the wall clock. */
 export function fleetWorld(options: FleetOptions, realTime = false) {
-  const { clusters: size, seed = 1, origin = 'saved', watch } = options;
+  const { clusters: size, gated = 0, seed = 1, origin = 'saved', watch } = options;
   // The seed also picks what AWS does not document, and Rancher's version.
   const unknowns = {
     showsTarget: seed % 2 === 0,
     showsSurge: seed % 4 > 1,
-    model: seed % 3 ? 'main' : 'v2.8',
+    model: seed % 3 ? 'main' : gated ? 'v2.9' : 'v2.8',
   } as const;
   const sandbox = new Sandbox({ seed, ...unknowns, ...(realTime && { start: Date.now() - 600_000 }) });
-  const { accounts: length = watch ? 1 : Math.ceil(size / CLUSTERS_PER_ACCOUNT) } = options;
+  const { accounts: length = watch ? 1 : Math.ceil(size / CLUSTERS_PER_ACCOUNT) || 1 } = options;
   const accounts = Array.from({ length }, (_, index) => String(Number(HUB) + index));
-  const clusters = Array.from({ length: size }, (_, index) =>
-    sandbox.addCluster({ name: `cluster-${index}`, account: accounts[index % length], groups: GROUPS, origin }),
-  );
+  const add = (count: number, prefix: string, from: ClusterOptions['origin']) =>
+    Array.from({ length: count }, (_, index) =>
+      sandbox.addCluster({ name: `${prefix}-${index}`, account: accounts[index % length], groups: GROUPS, origin: from }),
+    );
+  const clusters = [...add(size, 'cluster', origin), ...add(gated, 'gated', 'imported')];
+  for (const { rancher } of clusters) rancher.fenced = gated > 0;
+  const policy = gated ? STAGED : 'source: both';
   if (realTime) sandbox.clock.advance(Date.now() - sandbox.clock.now());
-  return { sandbox, clusters, accounts, options, time: scheduler(sandbox.clock, seed ^ 0x57, realTime) };
+  return { sandbox, clusters, accounts, options, policy, time: scheduler(sandbox.clock, seed ^ 0x57, realTime) };
 }
 
 export function withService(world: World, service: any) {
@@ -85,6 +92,7 @@ export function withService(world: World, service: any) {
 export function simulatedFleet(options: FleetOptions) {
   const world = fleetWorld(options);
   const cloud = new Cloud(world.sandbox, world.time);
+  cloud.policy = world.policy;
   const start = options.watch ? startWatch : startStack;
   const service = start(cloud, world.time, { ...options, members: world.accounts.slice(1) });
   const records = () => cloud.table.rows().flatMap(({ pk, body }) => (pk === 'clusters' ? JSON.parse(body) : []));

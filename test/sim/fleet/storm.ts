@@ -36,8 +36,14 @@ export interface StormOptions {
 
 export async function playStorm(fleet: Fleet, { limit, sudden, within = 10 }: StormOptions) {
   const { service, clusters, clock } = fleet;
-  service.eks.perSecond = sudden ? Infinity : limit;
+  const { clusters: size, gated } = fleet.options;
+  // At a low limit, the first reads of a large gated fleet would take hours.
+  service.eks.perSecond = sudden || gated ? Infinity : limit;
   await fleet.meet();
+  if (gated && !sudden) {
+    service.eks.perSecond = limit;
+    await fleet.runFor(300);
+  }
   await fleet.runFor(fleet.between(60, 120));
   service.eks.perSecond = limit;
   const start = clock.now();
@@ -56,7 +62,10 @@ export async function playStorm(fleet: Fleet, { limit, sudden, within = 10 }: St
   for (const { rancher } of clusters) rancher.operator.restart(1);
   await fleet.runFor(10);
 
-  const exposed = [...began].map(([cluster, at]) => secondsExposed(cluster, at, clock.now())).sort((a, b) => a - b);
+  const mirrored = new Set(clusters.slice(0, size));
+  const exposed = [...began]
+    .flatMap(([cluster, at]) => (mirrored.has(cluster) ? secondsExposed(cluster, at, clock.now()) : []))
+    .sort((a, b) => a - b);
   return {
     rolled: began.size,
     rolledBack: fleet.undone().length,
