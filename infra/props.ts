@@ -231,7 +231,7 @@ export interface DriftSyncProps {
 
   /**
    * Minutes between a cluster's routine reconciles, from 1 to 60. Ten times as long if Rancher enforces none of its
-   * fields. Above 1, only CloudTrail events catch a short update in time.
+   * fields, and at least 6 hours for a quiet gated cluster. Above 1, only CloudTrail events catch a short update in time.
    * @default 1
    */
   readonly routineMinutes?: number;

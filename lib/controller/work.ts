@@ -93,7 +93,7 @@ async function reconcile(job: ReconcileJob, stored: StoredRecord, batch: Batch):
   const reconciliation = new Reconciliation(request, batchContext, ports);
   try {
     const need = needOf(job, record);
-    const waited = need && (await allowance?.admit(need.place, need.reads));
+    const waited = need && (await allowance?.admit(need.place, need.reads, need.fewest));
     await limit(() => reconciliation.run(waited ? undefined : stored));
   } catch (error) {
     if (!(error instanceof DeferredError)) throw error;

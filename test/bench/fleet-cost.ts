@@ -31,7 +31,7 @@ function onLambda(cpuSeconds: number, memory: number) {
 /** `passSeconds` is a pass with latency. A batch is taken to wait that long on top of its CPU time. */
 export function monthlyCost(sweep: Sweep, passSeconds: number, storedBytes: number) {
   const batches = sweep.worker.invocations;
-  const batchSeconds = onLambda(sweep.worker.cpuSeconds / batches, SIZES.reconcile.memory) + passSeconds;
+  const batchSeconds = onLambda(sweep.worker.cpuSeconds / (batches || 1), SIZES.reconcile.memory) + passSeconds;
   const sweepCalls = Object.values(sweep.sweeper.calls).reduce((sum, calls) => sum + calls, 0);
   const working = onLambda(sweep.sweeper.cpuSeconds, SIZES.sweep.memory) + (sweepCalls * LATENCY) / 1000;
   const sweepSeconds = Math.max(working, Math.min(SPREAD_SECONDS, working + Math.max(0, batches - 1)));

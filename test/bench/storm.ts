@@ -30,7 +30,10 @@ const { firstSeed, seeds, json, ...options } = new Command('bench:storm')
 async function bundledFleet(seed: number) {
   const { startBundled } = await import('../e2e/bundled-fleet.ts');
   const world = fleetWorld({ ...options, seed }, true);
-  return withService(world, await startBundled(world.sandbox, world.time, world.accounts.slice(1), options.bundled, world.policy));
+  return withService(
+    world,
+    await startBundled(world.sandbox, world.time, world.accounts.slice(1), options.bundled, world.policy),
+  );
 }
 
 const storms = [];

@@ -81,6 +81,7 @@ describe('the budget', () => {
     ['at-risk', 'overdue'],
     ['overdue', 'follow-up'],
     ['follow-up', 'routine'],
+    ['routine', 'gated'],
   ])('gives %s reconciles their reads before %s ones', async (higher, lower) => {
     const { workers, runFor, rate } = account(15);
     workers(25, higher);

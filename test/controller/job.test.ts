@@ -20,6 +20,15 @@ it.each([
   expect(merged([job, job])).toEqual([job]);
 });
 
+it('keeps a waiting save, and a read that ran out halfway, when it merges reconciles', () => {
+  const deferred = { since: 1, place, reads: 9 };
+  const jobs: any[] = [
+    { kind: 'reconcile', id, deferred },
+    { kind: 'reconcile', id, saved: true, deferred: { ...deferred, since: 2, begun: true } },
+  ];
+  expect(merged(jobs)).toMatchObject([{ saved: true, deferred: { since: 1, begun: true } }]);
+});
+
 it('merges jobs of different kinds into a reconcile', () => {
   expect(
     merged([

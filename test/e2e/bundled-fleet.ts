@@ -23,7 +23,13 @@ const LANES = {
 };
 
 /** `time` must follow the wall clock. `mostWorkers` is what the machine can carry. */
-export async function startBundled(sandbox: Sandbox, time: Scheduler, members: string[], mostWorkers: number, policy = 'source: both') {
+export async function startBundled(
+  sandbox: Sandbox,
+  time: Scheduler,
+  members: string[],
+  mostWorkers: number,
+  policy = 'source: both',
+) {
   const directory = await mkdtemp(join(tmpdir(), 'drift-sync-storm-'));
   await Promise.all(FUNCTIONS.map((name) => bundle(`lambdas/${name}.ts`, join(directory, name))));
   const served = await startCloud(sandbox, policy);

@@ -50,6 +50,23 @@ describe('a roll of every cluster', () => {
     expect(new Set(versions)).toEqual(new Set([3]));
   });
 
+  it('is protected with nine reads a cluster where they are scarce, before any gated cluster is read', async () => {
+    const fleet = await settled({ clusters: 20, gated: 20 }, ({ service }) => (service.eks.perSecond = 10));
+    const start = fleet.clock.now();
+    fleet.service.eks.perSecond = 3;
+    for (const cluster of fleet.clusters) fleet.roll(cluster);
+    const reads = (await fleet.readsIn(150)).filter(({ throttled }) => !throttled);
+    const patchedAt = fleet.clusters
+      .slice(0, 20)
+      .map(({ rancher }) => rancher.writes.find(({ at, writer }) => at > start && writer === 'service').at);
+    const needed = reads.filter(({ at }) => at < Math.max(...patchedAt));
+    expect(needed.length).toBeLessThan(20 * 12);
+    expect(needed.filter(({ cluster }) => cluster.startsWith('gated')).length).toBeLessThan(20);
+    fleet.service.eks.perSecond = Infinity;
+    await fleet.runFor(200);
+    expect([fleet.undone(), fleet.alerts().length]).toEqual([[], 40]);
+  });
+
   it('loses no second group, whose roll begins unannounced while the first is blanked', async () => {
     const fleet = await settled({ clusters: 30, events: 'none' }, ({ service }) => (service.eks.perSecond = 7));
     for (const cluster of fleet.clusters) {

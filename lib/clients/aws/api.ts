@@ -40,6 +40,8 @@ export function placeName({ account, region }: Place): string {
 
 /** One reconcile's share of the read budget. */
 export interface Allowance {
+  /** Reads are so scarce that each one delays the protection of another cluster. */
+  readonly isScarce: boolean;
   /** Comes before each set of reads. Throws DeferredError if the budget has no room for them. */
   reserve(place: Place, reads: number): Promise<void>;
   /** Waits until the next read is due. */

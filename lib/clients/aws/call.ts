@@ -19,6 +19,8 @@ interface Route {
   clock: Clock;
   paced: Paced;
   allowance: Allowance | undefined;
+  /** Only reads of EKS are booked, as EC2 has a limit of its own. A 429 from either slows the budget. */
+  isBooked?: true;
   invocation: Invocation | undefined;
 }
 
@@ -37,9 +39,9 @@ function failure(operation: string, cause: unknown, { place, invocation }: Route
 
 /** The SDK's own retries are off, as they would hide a 429 from the budget. */
 export async function callAws<T>(operation: string, send: () => Promise<T>, route: Route): Promise<T> {
-  const { place, clock, paced, allowance, invocation } = route;
+  const { place, clock, paced, allowance, isBooked, invocation } = route;
   const attempt = async (): Promise<T> => {
-    await allowance?.take(place);
+    if (isBooked) await allowance?.take(place);
     try {
       return await paced(send, invocation);
     } catch (cause) {

@@ -58,12 +58,12 @@ function addedTo(checksums: number[], ids: string[]): { fresh: string[]; doubtfu
 /**
  * Returns the ids to describe, of which some of a folded list may turn out old, and what to remember of the others.
  * Past `most` ids, whole lists are taken as old without being read: first those of what is not `busy`, and of those the
- * longest. `active` ids are always read.
+ * longest. `active` ids are always read. `isPartial`: some lists are left out, which have no checksums.
  */
 export function siftUpdates(
   lists: UpdateLists,
   known: PastUpdates & { active: string[] },
-  { most, busy }: { most: number; busy: string[] },
+  { most, busy, isPartial }: { most: number; busy: string[]; isPartial?: boolean },
 ): { unread: UpdateLists; past: PastUpdates } {
   const [finished, active] = [new Set(known.finished), new Set(known.active)];
   const before = new Map(Object.entries(known.checksums ?? {}));
@@ -98,7 +98,7 @@ export function siftUpdates(
 
   const listed = new Set([...lists.values()].flat());
   const unlisted = [...finished].filter((id) => !listed.has(id));
-  if (unlisted.length > MOST_UNLISTED) for (const id of unlisted) finished.delete(id);
+  if (!isPartial && unlisted.length > MOST_UNLISTED) for (const id of unlisted) finished.delete(id);
   const folded = checksums.size > 0 ? Object.fromEntries(checksums) : undefined;
   return { unread, past: { finished: [...finished], checksums: folded } };
 }

@@ -142,23 +142,31 @@ export async function readAddons(api: AwsApi, { name, config }: RancherCluster):
   return addon ? [addon] : [];
 }
 
-/** Adds what a write also needs: the updates that have not been read to their end, and the EBS add-on. */
+/**
+ * Adds what a write also needs: the updates that have not been read to their end, and the EBS add-on. With `only`, it
+ * reads the updates of those groups, and the add-on if the operator would install it. A list that is stored as checksums
+ * is still read, as a later read would take its new updates for old.
+ */
 export async function readCloser(
   { api, account, aws }: Reading,
   request: ReadRequest,
+  only?: string[],
 ): Promise<{ aws: AwsState; past: PastUpdates }> {
   const { cluster, memory, updateChecksums: checksums, mostUpdates: most = Infinity } = request;
-  const owners = ['', ...livingGroups(aws).map((group) => group.nodegroupName)];
-  await reserve(request, account, owners.length + (cluster.config.ebsCSIDriver == null ? 0 : 1));
+  const owners = ['', ...livingGroups(aws).map((group) => group.nodegroupName)].filter(
+    (owner) => !only || only.includes(owner) || Object.hasOwn(checksums ?? {}, owner),
+  );
+  const readsAddon = only ? !!cluster.config.ebsCSIDriver : cluster.config.ebsCSIDriver != null;
+  await reserve(request, account, owners.length + Number(readsAddon));
   const [addons, lists] = await Promise.all([
-    readAddons(api, cluster),
+    readsAddon ? readAddons(api, cluster) : undefined,
     Promise.all(owners.map(async (owner) => [owner, await api.listUpdates(cluster.name, owner || undefined)] as const)),
   ]);
 
   const busy = aws.nodegroups.filter(isGroupBusy).map((group) => group.nodegroupName);
   if (aws.cluster.status === 'UPDATING') busy.push('');
   const known = { finished: [], active: [], ...memory?.updates, checksums };
-  const { unread, past } = siftUpdates(new Map(lists), known, { most, busy });
+  const { unread, past } = siftUpdates(new Map(lists), known, { most, busy, isPartial: !!only });
   const wanted = [...unread].flatMap(([owner, ids]) => ids.map((id) => ({ owner, id })));
   await reserve(request, account, wanted.length);
   const described = await Promise.all(

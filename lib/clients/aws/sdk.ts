@@ -120,7 +120,7 @@ function sdkApi(
   const { account, region } = place;
   const { clock = systemClock } = options;
   const callEks = <T>(operation: string, send: () => Promise<T>, invocation = options.turn?.()): Promise<T> =>
-    callAws(operation, send, { place, clock, paced: paces.eks, allowance, invocation });
+    callAws(operation, send, { place, clock, paced: paces.eks, allowance, isBooked: true, invocation });
   const callEc2 = <T>(operation: string, send: () => Promise<T>): Promise<T> =>
     callAws(operation, send, { place, clock, paced: paces.ec2, allowance, invocation: options.turn?.() });
 

@@ -114,5 +114,5 @@ export class AccountBudget {
 }
 
 function unbooked(asOf: number): Grant {
-  return { from: asOf, gap: 0, rate: Infinity, asOf };
+  return { from: asOf, gap: 0, rate: Infinity, reads: 0, isScarce: false, asOf };
 }

@@ -3,12 +3,10 @@ import { placeName, type Allowance, type Place } from '../../clients/aws/api.ts'
 import type { Clock } from '../../core/util/clock.ts';
 import { DeferredError } from '../../core/util/errors.ts';
 import { AccountBudget, type BudgetOptions, type Grant } from './account-budget.ts';
-import { longestWaitOf, PAUSE, type Priority } from './rate.ts';
+import { LONGEST_BREAK, longestWaitOf, PAUSE, type Priority } from './rate.ts';
 
 /** A reconcile may make this many more reads than it booked, which saves a write for each small excess. */
 const SPARE_READS = 2;
-/** The longest wait between two reads of a reconcile. After a longer one, its earlier reads would be too old. */
-const LONGEST_BREAK = 3000;
 /** A booking that had to wait this long is checked before it is used. */
 const CHECK_AFTER = 700;
 
@@ -45,8 +43,12 @@ class Ticket implements Allowance {
   }
 
   /** Waits until the reconcile may start reading. Returns whether that took long. */
-  admit(place: Place, reads: number): Promise<boolean> {
-    return this.#book(place, reads, this.#longestWait);
+  admit(place: Place, reads: number, fewest?: number): Promise<boolean> {
+    return this.#book(place, reads, this.#longestWait, fewest);
+  }
+
+  get isScarce(): boolean {
+    return !!this.#active?.grant.isScarce;
   }
 
   async reserve(place: Place, reads: number): Promise<void> {
@@ -62,18 +64,18 @@ class Ticket implements Allowance {
     return this.#active?.budget === this.#budgetOf(place) ? this.#active : undefined;
   }
 
-  async #book(place: Place, reads: number, longestWait: number): Promise<boolean> {
+  async #book(place: Place, reads: number, longestWait: number, fewest?: number): Promise<boolean> {
     const clock = this.#clock;
     const budget = this.#budgetOf(place);
     const started = clock.now();
     for (;;) {
-      const request = { reads, priority: this.#priority, longestWait: started + longestWait - clock.now() };
+      const request = { reads, fewest, priority: this.#priority, longestWait: started + longestWait - clock.now() };
       const grant = await budget.book(request);
       if (!grant) throw new DeferredError(placeName(place), { place, reads: this.#made + reads }, this.#made > 0);
       const wait = grant.from - clock.now();
       if (wait > 0) await clock.sleep(wait);
       if (wait > CHECK_AFTER && (await budget.isVoid(grant))) continue;
-      this.#active = { budget, grant, left: reads, next: grant.from, gap: grant.gap };
+      this.#active = { budget, grant, left: grant.reads, next: grant.from, gap: grant.gap };
       return clock.now() - started > CHECK_AFTER;
     }
   }
@@ -110,7 +112,7 @@ export class Budget {
     this.#options = options;
   }
 
-  /** `lateness`, from 0 to 1, orders the overdue reconciles. */
+  /** `lateness`, from 0 to 1, orders the reconciles of one priority. */
   ticket(priority: Priority, lateness = 0): Ticket {
     return new Ticket((place) => this.#budgetOf(place), this.#options.clock, priority, lateness);
   }

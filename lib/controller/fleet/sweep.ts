@@ -6,7 +6,7 @@ import { OutsideError } from '../../core/util/errors.ts';
 import { dryRunReach } from '../../policy/resolve.ts';
 import { parsePolicy, policyInForce, unlessOutside } from '../reconcile/batch-context.ts';
 import type { Ports } from '../reconcile/ports.ts';
-import { dueClusters } from '../schedule/due.ts';
+import { dueClusters, standbyOf, type Standby } from '../schedule/due.ts';
 import type { Job, Queue } from '../schedule/job.ts';
 import { listEksClusters, type ClusterList, type ListedCluster } from '../schedule/list-clusters.ts';
 import { editFleet } from './edit-fleet.ts';
@@ -117,13 +117,17 @@ async function readPolicy(ports: Ports): Promise<Observed['policy']> {
 export async function sweep(ports: Ports, queue: Queue | undefined, options: SweepOptions): Promise<number> {
   const { clock, store, flags } = ports;
   const now = clock.now();
+  const standby = new Map<string, Standby>();
   const [policy, previous, marked, seenAt, stored, all] = await Promise.all([
     readPolicy(ports),
     store.heartbeat(),
     store.marks(),
     store.workerSeenAt(),
     store.fleet(),
-    store.clusters(withoutValues),
+    store.clusters((record) => {
+      standby.set(record.id, standbyOf(record));
+      return withoutValues(record);
+    }),
   ]);
   const records = all.filter(({ goneAt }) => goneAt === undefined);
   // In a dry run, the service may have no right to patch.
@@ -152,9 +156,8 @@ export async function sweep(ports: Ports, queue: Queue | undefined, options: Swe
   }
 
   const { clusters } = rancher;
-  const schedule = { number, every: options.routineMinutes ?? 1 };
-  const failing = new Set(records.flatMap(({ id, lastFailure }) => (lastFailure && !lastFailure.deferred ? id : [])));
-  const { due, changed, refreshed, marks } = dueClusters(clusters, marked, schedule, failing);
+  const schedule = { now, number, every: options.routineMinutes ?? 1 };
+  const { due, changed, refreshed, marks } = dueClusters(clusters, marked, schedule, standby);
   const pausesAndMutes = [running(fleet.pauses, now), running(fleet.mutes, now)];
   const rules = digest(
     JSON.stringify([FORMAT, fleet.lastGoodPolicy, fleet.fence, fleet.fenceFault, ...pausesAndMutes]),
@@ -163,11 +166,12 @@ export async function sweep(ports: Ports, queue: Queue | undefined, options: Swe
   // A cluster that is no longer listed gets one more reconcile, which closes its record.
   const known = new Set([...clusters.map(({ id }) => id), ...(fleet.unlisted ?? [])]);
   const jobs = [
-    ...queuing.map(({ id, exposed, operatorBusy }): Job => ({
+    ...queuing.map(({ id, exposed, operatorBusy, save }): Job => ({
       kind: 'reconcile',
       id,
       operatorBusy: exposed && operatorBusy,
       changed: changed.has(id),
+      saved: !!save,
     })),
     ...(queuing === due ? refreshed : []).map((id): Job => ({ kind: 'check-gate', id })),
     ...records.filter(({ id }) => !known.has(id)).map(({ id }): Job => ({ kind: 'reconcile', id, deleted: true })),

@@ -1,7 +1,7 @@
 /** Reads AWS as far as the plan needs, and plans. Writes nothing. */
 import type { Allowance } from '../../clients/aws/api.ts';
 import { readAddons, readCloser, readState, type ReadRequest } from '../../clients/aws/read.ts';
-import { isBusy } from '../../core/model/aws-view.ts';
+import { isBusy, isGroupBusy } from '../../core/model/aws-view.ts';
 import { enforcesAnything } from '../../core/model/fields.ts';
 import type { GateMemory } from '../../core/model/gate-memory.ts';
 import { SETTINGS_ANNOTATION } from '../../core/model/gate.ts';
@@ -25,6 +25,7 @@ import { unlessOutside, type BatchContext } from './batch-context.ts';
 import { cachedPlan } from './cache.ts';
 import type { Ports } from './ports.ts';
 import { concernsGate, clusterCoverage } from './protection.ts';
+import { withSteadyView } from './steady-view.ts';
 
 export interface ReadOptions {
   events?: AwsEvent[];
@@ -97,17 +98,30 @@ function refuseHugeSpec({ config }: RancherCluster, aws: AwsState): void {
   throw new OutsideError(message, { retryable: false });
 }
 
+/**
+ * The patch concerns only these groups, and every update that an event names has been read. Rancher's operator waits
+ * while a group is busy, so the rest can be left to the next reconcile.
+ */
+function isOnlyAbout(groups: string[], { aws, plan }: Snapshot, events: AwsEvent[]): boolean {
+  const { finished, active } = plan.memory.updates;
+  return (
+    !!aws.updates?.some(({ status }) => status === 'InProgress') &&
+    [...plan.findings, ...plan.journal.entries].every(({ nodeGroup = '' }) => groups.includes(nodeGroup)) &&
+    events.every(({ updateId }) => !updateId || active.includes(updateId) || finished.includes(updateId))
+  );
+}
+
 export async function readAndPlan(
   cluster: RancherCluster,
   record: ClusterRecord,
   options: ReadOptions,
   batchContext: BatchContext,
-  ports: Pick<Ports, 'aws' | 'clock' | 'rancher' | 'writer' | 'keepsRunning' | 'getsEvents'>,
+  ports: Pick<Ports, 'aws' | 'clock' | 'rancher' | 'store' | 'writer' | 'keepsRunning' | 'getsEvents'>,
 ): Promise<Snapshot> {
   const known = record.identity?.uid === cluster.uid ? record : undefined;
   const { orders, allowance, mostUpdates } = options;
   const { updateChecksums } = known ?? {};
-  let gate = known?.gate;
+  let gate = known?.gate && (await withSteadyView(known.gate, cluster, ports.store));
   const asked: ReadRequest = { cluster, memory: known?.memory, updateChecksums, orders, allowance, mostUpdates };
   const subject = gate ? withEdits(asked, gate) : asked;
   // This comes before the read of AWS, to keep the time between that read and a call to EKS short.
@@ -168,15 +182,26 @@ export async function readAndPlan(
     );
     if (quick.plan.memory === memory && quick.plan.patch.length === 0 && !quick.plan.suspect) return quick;
   }
-  const { aws, past } = await readCloser(reading, subject);
-  const { finished, checksums } = past;
-  const folded = memory && !sameData(finished, memory.updates.finished);
-  const base = folded ? { ...memory, updates: { ...memory.updates, finished } } : memory;
-  const snapshot = planned(aws, base);
-  const idleSince =
-    snapshot.plan.guessesLoss && (await ports.rancher.operatorIdleSince(cluster.id).catch(unlessOutside));
-  return {
-    ...(idleSince ? planned(aws, base, idleSince) : snapshot),
-    remembered: { memory: base, updateChecksums: checksums },
+  const plannedCloser = async (only?: string[]): Promise<Snapshot> => {
+    const { aws, past } = await readCloser(reading, subject, only);
+    const { finished, checksums } = past;
+    const folded = memory && !sameData(finished, memory.updates.finished);
+    const base = folded ? { ...memory, updates: { ...memory.updates, finished } } : memory;
+    const snapshot = planned(aws, base);
+    const idleSince =
+      snapshot.plan.guessesLoss && (await ports.rancher.operatorIdleSince(cluster.id).catch(unlessOutside));
+    return {
+      ...(idleSince ? planned(aws, base, idleSince) : snapshot),
+      remembered: { memory: base, updateChecksums: checksums },
+    };
   };
+  // In a storm, the first patch for a group's update does without the updates of what is idle and unchanged.
+  const busy = reading.aws.nodegroups.filter(isGroupBusy).map(({ nodegroupName }) => nodegroupName);
+  const isFirstSight =
+    memory?.updates.active.length === 0 && busy.length > 0 && reading.aws.cluster.status === 'ACTIVE';
+  if (allowance?.isScarce && isFirstSight && !fence?.resting) {
+    const snapshot = await plannedCloser(busy);
+    if (isOnlyAbout(busy, snapshot, events)) return snapshot;
+  }
+  return plannedCloser();
 }

@@ -1,12 +1,13 @@
 /**
- * After each run of Rancher's refresher, a gated cluster's record must store the refreshed view. If nothing else has
- * changed, that needs no read of AWS.
+ * Probes a gated cluster's fence, and stores the last run of Rancher's refresher. If nothing else has changed, that needs
+ * no read of AWS.
  */
 import { hasSettings } from '../../core/model/gate.ts';
 import { withView } from '../../plan/gate/forms.ts';
 import { cachedParse } from '../reconcile/cache.ts';
 import { OpenRecord } from '../reconcile/open-record.ts';
 import type { Ports } from '../reconcile/ports.ts';
+import { withSteadyView } from '../reconcile/steady-view.ts';
 
 /** Returns false if a reconcile is needed. */
 export async function checkGate(id: string, ports: Ports): Promise<boolean> {
@@ -17,7 +18,7 @@ export async function checkGate(id: string, ports: Ports): Promise<boolean> {
   const [raw, fence] = await Promise.all([ports.rancher.getCluster(id), ports.rancher.probeFence(id)]);
   const cluster = raw === undefined ? undefined : cachedParse(ports, id, raw);
   if (!cluster || cluster.uid !== identity?.uid) return false;
-  const forms = withView(gate.forms, cluster, ports.clock.now());
+  const forms = withView((await withSteadyView(gate, cluster, ports.store)).forms, cluster, ports.clock.now());
   await openRecord.save({ ...record, gate: { ...gate, forms } });
   const isUnchanged =
     !hasSettings(cluster.config) && !forms.refreshPending && cluster.formVersion === String(forms.formVersion);

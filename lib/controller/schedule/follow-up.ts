@@ -15,7 +15,7 @@ const QUICK_FOLLOW_UP = 3000;
 /** Delivery is retried every few seconds for this long after the newest alert, and then only by each reconcile. */
 const KEEP_DELIVERING = 60 * 60_000;
 /** A follow-up is never dropped as a duplicate of one that differs in the first of these that is set. */
-const URGENCIES = ['atRisk', 'isFollowUp', 'changed'] as const;
+const URGENCIES = ['atRisk', 'operatorBusy', 'saved', 'isFollowUp', 'changed'] as const;
 
 export interface FollowUp {
   queueName: QueueName;
@@ -46,9 +46,10 @@ export function followUp(
   const events = consumed ? [] : (job.events ?? []).filter(({ at }) => now - at < TIMES.staleForm).slice(-MAX_CARRIED);
   if (deferred) {
     // A routine reconcile that needs more reads halfway has found something new.
-    const atRisk = priority === 'at-risk' || (deferred.begun && !job.isFollowUp);
-    const since = job.deferred?.since ?? now;
-    return later({ ...job, events, atRisk, deferred: { since, ...deferred.need, stored: result.deferralStored } }, now);
+    const atRisk = job.atRisk || (deferred.begun && (priority === 'at-risk' || !job.isFollowUp));
+    const { since = now, begun } = job.deferred ?? {};
+    const waiting = { since, ...deferred.need, stored: result.deferralStored, begun: begun || deferred.begun };
+    return later({ ...job, events, atRisk, deferred: waiting }, now);
   }
 
   const pace = paceAfter(job, result);

@@ -21,10 +21,12 @@ const reconcileJob = z.object({
   operatorBusy: flag,
   /** Rancher's list showed a change, in a cluster that not every sweep queues. */
   changed: flag,
+  /** Rancher showed a save that waits at the gate. */
+  saved: flag,
   /** Rancher no longer lists the cluster, and the sweep takes it for deleted. */
   deleted: flag,
-  /** It waits for `reads` from the budget of `place`. `stored`: the cluster's record says so too. */
-  deferred: z.object({ since: z.number(), place, reads: z.number(), stored: flag }).optional(),
+  /** It waits for `reads` from the budget of `place`. `stored`: the cluster's record says so too. `begun`: a try has run out of reads halfway. */
+  deferred: z.object({ since: z.number(), place, reads: z.number(), stored: flag, begun: flag }).optional(),
 });
 
 /** What the last reconcile saw of an updating cluster. `spec` and `cluster` are digests of Rancher's and of EKS's. */
@@ -34,6 +36,7 @@ const updatePoll = z.object({
   spec: z.string(),
   cluster: z.string(),
   groups: z.array(z.object({ name: z.string(), busy: z.boolean(), digest: z.string() })),
+  gated: flag,
   /** After this time, a reconcile decides how to go on. */
   until: z.number(),
 });
@@ -42,7 +45,7 @@ export const jobSchema = z.union([
   reconcileJob,
   /** Checks whether an update in AWS is still running: see poll-update.ts. */
   z.object({ ...common, kind: z.literal('poll'), poll: updatePoll }),
-  /** Checks a gated cluster that Rancher has refreshed: see check-gate.ts. */
+  /** Checks a gated cluster with no read of AWS: see check-gate.ts. */
   z.object({ ...common, kind: z.literal('check-gate') }),
   /** Only sends what is in the record's outbox. */
   z.object({ ...common, kind: z.literal('deliver') }),
@@ -63,8 +66,9 @@ export function asReconcile(job: Job): ReconcileJob {
 }
 
 function mergedDeferral(a: ReconcileJob['deferred'], b: ReconcileJob['deferred']): ReconcileJob['deferred'] {
-  const [first, second] = [a, b].filter((one) => !!one).sort((x, y) => x.since - y.since);
-  return first && { ...first, reads: Math.max(first.reads, second?.reads ?? 0), stored: a?.stored && b?.stored };
+  const [first] = [a, b].filter((one) => !!one).sort((x, y) => x.since - y.since);
+  const reads = Math.max(a?.reads ?? 0, b?.reads ?? 0);
+  return first && { ...first, reads, stored: a?.stored && b?.stored, begun: a?.begun || b?.begun };
 }
 
 export function mergedPair(earlier: Job, later: Job): Job {
@@ -80,6 +84,7 @@ export function mergedPair(earlier: Job, later: Job): Job {
     atRisk: a.atRisk || b.atRisk,
     operatorBusy: a.operatorBusy || b.operatorBusy,
     changed: a.changed || b.changed,
+    saved: a.saved || b.saved,
     deleted: a.deleted || b.deleted,
     deferred: mergedDeferral(a.deferred, b.deferred),
   };

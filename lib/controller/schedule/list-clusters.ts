@@ -23,6 +23,9 @@ export interface ListedCluster {
   /** Its operator is working, or waiting for AWS. */
   operatorBusy: boolean;
   imported: boolean;
+  /** The refresher's last run, unless Rancher reports an error: its view may then be old. */
+  refreshedAt: number | undefined;
+  formVersion: string | undefined;
   mark: ListDigest;
   /** It is gated, and the gate lets some edits through. */
   acceptsEdits: boolean;
@@ -84,6 +87,9 @@ export function listedCluster(id: string, raw: unknown): ListedCluster {
     save: formVersion && exposed ? markOf(spec.eksConfig) : undefined,
     imported: spec.eksConfig.imported === true,
     operatorBusy: updated?.status === 'Unknown',
+    refreshedAt:
+      (updated?.status !== 'False' && Number(metadata.annotations?.[REFRESH_ANNOTATION]) * 1000) || undefined,
+    formVersion,
     mark: {
       config: markOf(spec.eksConfig, updated?.status, updated?.lastUpdateTime),
       view: markOf(metadata.uid, endpoint, provisioned?.status, status?.eksStatus?.upstreamSpec, others),

@@ -27,13 +27,14 @@ function digestOf(value: unknown): string {
 }
 
 /** `spec` is Rancher's spec after the reconcile. */
-export function pollAfter({ cluster, account, aws }: Snapshot, spec: EksConfig, until: number): UpdatePoll {
+export function pollAfter({ cluster, account, aws, gate }: Snapshot, spec: EksConfig, until: number): UpdatePoll {
   return {
     place: { account, region: cluster.region },
     name: cluster.name,
     spec: digestOf(spec),
     cluster: digestOf(aws.cluster),
     groups: aws.nodegroups.map((one) => ({ name: one.nodegroupName, busy: isGroupBusy(one), digest: digestOf(one) })),
+    gated: !!gate?.closed && !gate.memory?.edits.length,
     until,
   };
 }
@@ -51,7 +52,7 @@ export async function pollUpdate(id: string, poll: UpdatePoll, ports: Ports): Pr
 
 async function compare(
   id: string,
-  { place, name, spec, cluster, groups }: UpdatePoll,
+  { place, name, spec, cluster, groups, gated }: UpdatePoll,
   ports: Ports,
 ): Promise<PollResult> {
   const raw = await ports.rancher.getCluster(id);
@@ -59,7 +60,7 @@ async function compare(
   const idle = groups.filter(({ busy }) => !busy);
   const next = idle[Math.floor(ports.clock.now() / (FOLLOW_UP_SECONDS * 1000)) % idle.length];
   const watched = groups.filter((group) => group.busy || group === next);
-  const allowance = ports.budget?.ticket('routine');
+  const allowance = ports.budget?.ticket(gated ? 'gated' : 'routine');
   await allowance?.reserve(place, 2 + watched.length);
   const api = ports.aws.api(place.account, place.region, allowance);
   const isSame = async (read: Promise<unknown>, before: string): Promise<boolean> =>

@@ -44,7 +44,7 @@ export async function watchSaves(
     if (save && !queued.has(save.key)) {
       // Two watches overlap for a moment, and both give the job this key.
       const key = `${save.id} saved ${resourceVersion}`;
-      await queue.send('urgent', [{ kind: 'reconcile', id: save.id, changed: true, key }]);
+      await queue.send('urgent', [{ kind: 'reconcile', id: save.id, changed: true, saved: true, key }]);
       queued.add(save.key);
     }
     // A watch from no version begins with an ADDED for each Cluster, in no order of versions.

@@ -190,6 +190,8 @@ export const listDigestSchema = z.object({
   view: text,
   /** For a gated cluster: the refresher's last run, and the form version. */
   refresh: text.optional(),
+  /** For a gated cluster: the sweeps saw this `view` after each run of the refresher between these two. */
+  steady: z.object({ view: text, from: number, until: number }).optional(),
   /** The number of the sweep up to which the cluster is read as often as one in which Rancher enforces a field. */
   watchedUntil: number.optional(),
 });
@@ -224,6 +226,8 @@ export const budgetSchema = z.object({
   /** When reads were last booked for anything but a routine reconcile. */
   stirredAt: number,
   throttledAt: number,
+  /** When a reconcile that is at risk last had to queue for its reads. */
+  crowdedAt: number.optional(),
 });
 export type BudgetState = z.infer<typeof budgetSchema>;
 

@@ -13,6 +13,7 @@ import { lastWithin } from '../../core/util/json-size.ts';
 
 /** If a refresh is this late, we may have missed one before it. */
 const REFRESH_SLACK = TIMES.refresh / 2;
+export const LONGEST_REFRESH_GAP = TIMES.refresh + REFRESH_SLACK;
 /** We forget what a form showed once it has been open for longer, or across more changes. */
 const FORM_SECONDS = 24 * 3600;
 const MAX_EARLIER = 300;
@@ -42,9 +43,23 @@ function valuesOnlyIn(config: EksConfig, other: EksConfig): Omit<EarlierValue, '
     .map((ref) => ({ ...ref, value: read(own, ref) }));
 }
 
+export type RefreshClock = Pick<Forms, 'refreshedAt' | 'nextRefreshBy'>;
+
+export function refreshClock(refreshedAt: number): RefreshClock {
+  return { refreshedAt, nextRefreshBy: refreshedAt + LONGEST_REFRESH_GAP };
+}
+
+/** The last refresh that we have stored is one of these, and we have not asked for another. */
+export function isWithin(
+  { refreshedAt = 0, nextRefreshBy }: RefreshClock,
+  span: { from: number; until: number },
+): boolean {
+  return span.from <= refreshedAt && refreshedAt <= span.until && nextRefreshBy === refreshedAt + LONGEST_REFRESH_GAP;
+}
+
 export function withView(known: Forms | undefined, { upstream, refreshedAt }: RancherCluster, now: number): Forms {
   const view = asSent(upstream);
-  const clock = { refreshedAt, nextRefreshBy: (refreshedAt ?? now) + TIMES.refresh + REFRESH_SLACK };
+  const clock = { ...refreshClock(refreshedAt ?? now), refreshedAt };
   if (!known) return { formVersion: secondsOf(now), view, earlier: [], completeFrom: secondsOf(now), ...clock };
   const refreshed = refreshedAt !== undefined && refreshedAt !== known.refreshedAt;
   // Restoring Rancher from a backup moves the time back.

@@ -42,7 +42,12 @@ export function fleetWorld(options: FleetOptions, realTime = false) {
   const accounts = Array.from({ length }, (_, index) => String(Number(HUB) + index));
   const add = (count: number, prefix: string, from: ClusterOptions['origin']) =>
     Array.from({ length: count }, (_, index) =>
-      sandbox.addCluster({ name: `${prefix}-${index}`, account: accounts[index % length], groups: GROUPS, origin: from }),
+      sandbox.addCluster({
+        name: `${prefix}-${index}`,
+        account: accounts[index % length],
+        groups: GROUPS,
+        origin: from,
+      }),
     );
   const clusters = [...add(size, 'cluster', origin), ...add(gated, 'gated', 'imported')];
   for (const { rancher } of clusters) rancher.fenced = gated > 0;
