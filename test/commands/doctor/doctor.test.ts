@@ -135,7 +135,7 @@ describeWithServers('doctor', () => {
       ...bare!,
       topicArn,
       rancherPrincipals: principals,
-      members: { accounts: ['111122223333'], roleName: 'reader', externalId: 'hub' },
+      members: { accountParameters: ['/accounts'], roleName: 'reader', externalId: 'hub' },
       iamGuard: { parameter: '/guard', principals },
     };
     const template = {
@@ -149,6 +149,7 @@ describeWithServers('doctor', () => {
       return ssm.send(new PutParameterCommand({ Name: '/guard', Value, Type: 'String', Overwrite: true }));
     };
     await ssm.send(new PutParameterCommand({ Name: '/guard', Value: JSON.stringify(EKS_ONLY_GUARD), Type: 'String' }));
+    await ssm.send(new PutParameterCommand({ Name: '/accounts', Value: '["111122223333"]', Type: 'String' }));
     const signed = { authorization: 'AWS4-HMAC-SHA256 Credential=testing/20260101/us-east-1/s3/aws4_request' };
     await fetch(`${moto.url}/trail-logs`, { method: 'PUT', headers: signed });
     const trails = new CloudTrailClient(moto.clientConfig);
