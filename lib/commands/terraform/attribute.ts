@@ -19,7 +19,12 @@ export function membersOf(tree: unknown): [string, unknown][] {
   return isTree(tree) ? Object.entries(tree) : [];
 }
 
-function branch(tree: unknown, key: string | number): unknown {
+/** As `membersOf`, without the keys. It does not copy a list. */
+export function valuesIn(tree: unknown): unknown[] {
+  return Array.isArray(tree) ? tree : isTree(tree) ? Object.values(tree) : [];
+}
+
+export function branch(tree: unknown, key: string | number): unknown {
   return isTree(tree) && Object.hasOwn(tree, key) ? tree[key] : undefined;
 }
 
@@ -43,7 +48,8 @@ export function itemsOf(list: Attribute): Attribute[] {
 
 /** An unknown entry is missing from the values. */
 export function keysOf({ value, unknown }: Attribute): string[] {
-  return [...new Set([value, unknown].flatMap((tree) => (isTree(tree) ? Object.keys(tree) : [])))];
+  const known = isTree(value) ? Object.keys(value) : [];
+  return isTree(unknown) ? [...new Set([...known, ...Object.keys(unknown)])] : known;
 }
 
 function isMarked(mark: unknown): boolean {

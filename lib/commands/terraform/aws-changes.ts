@@ -3,6 +3,7 @@ import { EBS_ADDON } from '../../core/model/aws-view.ts';
 import { FIELD_NAMES, FIELDS, type Field } from '../../core/model/fields.ts';
 import { OPEN_IPV4, OPEN_IPV6 } from '../../core/model/types.ts';
 import { same, type Value } from '../../core/model/values.ts';
+import { groupedBy } from '../../core/util/grouped-by.ts';
 import {
   at,
   child,
@@ -24,8 +25,12 @@ interface FieldValue {
   sensitive: boolean;
 }
 
+/** Each field's path in its resource. */
+const PATHS = new Map(FIELD_NAMES.map((field) => [field, FIELDS[field].terraform.split('.').slice(1)]));
+const FIELDS_BY_TYPE = groupedBy(FIELD_NAMES, (field) => /^(\w+)\./.exec(FIELDS[field].terraform)?.[1]);
+
 function attributeOf(side: Attribute, field: Field): Attribute {
-  if (field !== 'nodeGroups.resourceTags') return at(side, ...FIELDS[field].terraform.split('.').slice(1));
+  if (field !== 'nodeGroups.resourceTags') return at(side, ...(PATHS.get(field) ?? []));
   const all = at(side, 'tag_specifications');
   const ofInstances = itemsOf(all).find((one) => at(one, 'resource_type').value === 'instance');
   return at(ofInstances ?? child(all, -1), 'tags');
@@ -127,7 +132,7 @@ function mapChanges(resource: PlanResource, field: Field): FieldChange[] {
 export function fieldChanges(resource: PlanResource): FieldChange[] {
   const { type, actions, before, after } = resource;
   if (actions.length === 0 || before.value == null || after.value == null) return [];
-  return FIELD_NAMES.filter((field) => FIELDS[field].terraform.startsWith(`${type}.`)).flatMap((field) =>
+  return (FIELDS_BY_TYPE.get(type) ?? []).flatMap((field) =>
     FIELDS[field].kind === 'map' ? mapChanges(resource, field) : changeOf(resource, field),
   );
 }
@@ -153,7 +158,9 @@ export function valuesOf(resource: PlanResource, side: Attribute): FieldChange[]
     after: side,
     stored: undefined,
   });
-  return resource.type === 'aws_eks_node_group' ? values.map((one) => inGroup(one, groupName(side))) : values;
+  if (resource.type !== 'aws_eks_node_group') return values;
+  const name = groupName(side);
+  return values.map((one) => inGroup(one, name));
 }
 
 function presenceChanges({ address, actions }: PlanResource, field: Field): FieldChange[] {

@@ -42,11 +42,11 @@ export function currentOrNew({ before, after }: PlanResource): Attribute {
 }
 
 const anything = z.unknown().optional();
-const head = z.looseObject({
+const head = z.object({
   address: z.string(),
   type: z.string(),
   mode: z.string().optional(),
-  change: z.looseObject({ actions: z.array(z.string()).min(1) }),
+  change: z.object({ actions: z.array(z.string()).min(1), before: anything, after: anything }),
 });
 type Entry = z.infer<typeof head>;
 
@@ -66,7 +66,7 @@ const flag = z.boolean().nullish();
 const sizes = { min_size: number, max_size: number, desired_size: number };
 
 function blocks(shape: z.ZodRawShape): z.ZodType {
-  return z.array(z.looseObject(shape).nullable()).nullish();
+  return z.array(z.object(shape).nullable()).nullish();
 }
 
 /** A number or a boolean that some tool has put in quotes would be read as "not set", or as a change. */
@@ -96,9 +96,10 @@ const entrySchema = z.object({
   }),
 });
 
+/** Returns the input, which also has the keys that the schema leaves out. */
 function checked<T>(schema: z.ZodType<T>, json: unknown, where: (string | number)[]): T {
-  const { data, error } = schema.safeParse(json);
-  if (!error) return data;
+  const { error } = schema.safeParse(json);
+  if (!error) return json as T;
   const [issue] = error.issues;
   const path = [...where, ...(issue?.path ?? [])].join('.');
   const expected = issue?.code === 'invalid_type' ? `, which is of the type ${issue.expected}` : '';

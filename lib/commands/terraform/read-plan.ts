@@ -1,7 +1,7 @@
 /** Reads the files of `check --plan`. No error quotes a file, as a plan holds secrets in plain text. */
 import { readdir, stat } from 'node:fs/promises';
 import { basename, join, normalize } from 'node:path';
-import { decodeText, TextError } from '../../core/util/decode.ts';
+import { decodeKeepingLineEnds, decodeText, TextError } from '../../core/util/decode.ts';
 import { UsageError, messageOf } from '../../core/util/errors.ts';
 import { readInputFile } from '../../core/util/read-file.ts';
 import { plain } from '../../core/util/text.ts';
@@ -36,11 +36,20 @@ function withFileName<T>(name: string, read: () => T): T {
   }
 }
 
-export function plansIn(file: string, bytes: Uint8Array): Named[] {
-  return withFileName(file, () => planTexts(bytes)).map((text, index, all) => {
+function parseEach(file: string, texts: string[]): Named[] {
+  return texts.map((text, index, all) => {
     const name = all.length > 1 ? `plan ${index + 1} of ${file}` : file;
     return [name, withFileName(name, () => parsePlan(planJson(text)))];
   });
+}
+
+export function plansIn(file: string, bytes: Uint8Array): Named[] {
+  return parseEach(file, planTexts(file, bytes));
+}
+
+/** Moves the memory to an object that the next minor collection frees. A small buffer shares its memory with others. */
+function release({ buffer, length }: Uint8Array): void {
+  if (buffer.byteLength === length) structuredClone(buffer, { transfer: [buffer as ArrayBuffer] });
 }
 
 export function asOne(plans: Named[]): TerraformPlan {
@@ -59,9 +68,12 @@ export function asOne(plans: Named[]): TerraformPlan {
 export async function readPlans(paths: string[]): Promise<TerraformPlan> {
   const plans: Named[] = [];
   // One at a time, as each may be large.
-  for (const file of new Set((await Promise.all(paths.map(filesAt))).flat())) {
-    const bytes = await readInputFile(file, { bytes: MAX_PLAN_BYTES, message: TOO_LARGE });
-    plans.push(...plansIn(file === '-' ? 'standard input' : file, bytes));
+  for (const path of new Set((await Promise.all(paths.map(filesAt))).flat())) {
+    const file = path === '-' ? 'standard input' : path;
+    const bytes = await readInputFile(path, { bytes: MAX_PLAN_BYTES, message: TOO_LARGE });
+    const texts = planTexts(file, bytes);
+    release(bytes);
+    plans.push(...parseEach(file, texts));
   }
   return asOne(plans);
 }
@@ -78,7 +90,7 @@ function refuse(why: string): never {
 function textIn(bytes: Uint8Array): string {
   if (ZIP.every((byte, index) => bytes[index] === byte)) refuse(`It is a binary plan. ${CONVERT}`);
   try {
-    return decodeText(bytes);
+    return decodeKeepingLineEnds(bytes);
   } catch (error) {
     if (error instanceof TextError) refuse(`${error.message} ${MAKE}`);
     throw error;
@@ -87,8 +99,10 @@ function textIn(bytes: Uint8Array): string {
 
 /** The wrappers of setup-terraform and setup-opentofu may put a line before the output, and the runner's commands after it. */
 function unwrapped(text: string): string {
-  const output = text.replace(/^(?:\s*(?:\[command\]|::)[^\n]*){1,10}/, '');
-  const commands = output.search(/(?:\n|(?<=\}))::(?:debug::|set-output )(?=stdout|name=|Terraform|OpenTofu)/);
+  const output = text.replace(/^(?:\s*(?:\[command\]|::)[^\r\n]*){1,10}/, '');
+  const commands = output.search(
+    /::(?:debug::|set-output )(?<=[\r\n}]::(?:debug::|set-output ))(?=stdout|name=|Terraform|OpenTofu)/,
+  );
   return (commands === -1 ? output : output.slice(0, commands)).trim();
 }
 
@@ -113,13 +127,19 @@ function parsed(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    return refuse(whyNotJson(text, error));
+    // A position is counted as with `\n` line ends. To convert every file would cost more than to parse it.
+    return text.includes('\r') ? parsed(decodeText(text)) : refuse(whyNotJson(text, error));
   }
 }
 
-/** `terragrunt run --all -- show -json` prints one plan after another. This pattern cannot occur inside JSON. */
-function planTexts(bytes: Uint8Array): string[] {
-  return unwrapped(textIn(bytes)).split(/(?<=\})\s*(?=\{\s*"format_version")/);
+/** It cannot occur inside JSON. A pattern that begins with a long word lets the search skip most of a large text. */
+const NEXT_PLAN = /"format_version"(?<=\}\s*\{\s*"format_version")/g;
+
+/** `terragrunt run --all -- show -json` prints one plan after another. */
+function planTexts(file: string, bytes: Uint8Array): string[] {
+  const text = withFileName(file, () => unwrapped(textIn(bytes)));
+  const starts = [...text.matchAll(NEXT_PLAN)].map(({ index }) => text.lastIndexOf('{', index));
+  return [0, ...starts].map((start, at) => text.slice(start, starts[at]).trimEnd());
 }
 
 function planJson(text: string): unknown {

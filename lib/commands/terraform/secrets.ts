@@ -1,5 +1,5 @@
 /** The secret texts of a plan. They can appear without being marked as sensitive, as in `tags_all`. */
-import { at, child, membersOf, setOf, unmarked, type Attribute } from './attribute.ts';
+import { at, branch, child, membersOf, setOf, unmarked, valuesIn, type Attribute } from './attribute.ts';
 
 /** A shorter secret counts only where it is the whole text, or "prod" would hide half of the report. */
 export const MIN_SUBSTRING_LENGTH = 6;
@@ -14,9 +14,20 @@ export interface Secrets {
   inDefaultTags: boolean;
 }
 
+function hasMark({ sensitive }: Attribute): boolean {
+  const pending = [sensitive];
+  while (pending.length > 0) {
+    const mark = pending.pop();
+    if (mark === true) return true;
+    for (const inner of valuesIn(mark)) if (inner) pending.push(inner);
+  }
+  return false;
+}
+
 function markedTexts(roots: Attribute[]): string[] {
   const texts: string[] = [];
-  const pending = [...roots];
+  // Most resources have none, and the marks alone are much quicker to walk.
+  const pending = roots.filter(hasMark);
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { value, sensitive } = next;
     if (sensitive === true && (typeof value === 'string' || typeof value === 'number') && value !== '')
@@ -41,16 +52,14 @@ function matcherFor(roots: Attribute[]): HoldsSecret {
 }
 
 function marked(holder: unknown, values: string, marks: string): Attribute {
-  const [value, sensitive] = [values, marks].map((key) => child(unmarked(holder), key).value);
-  return { value, sensitive, unknown: false };
+  return { value: branch(holder, values), sensitive: branch(holder, marks), unknown: false };
 }
 
 /** Data sources that were read for the plan are only here. */
 function stateResources(state: Attribute): unknown[] {
-  const modules = [at(state, 'values', 'root_module')];
-  for (const module of modules)
-    for (const [, inner] of membersOf(child(module, 'child_modules').value)) modules.push(unmarked(inner));
-  return modules.flatMap((module) => membersOf(child(module, 'resources').value).map(([, resource]) => resource));
+  const modules = [at(state, 'values', 'root_module').value];
+  for (const module of modules) for (const inner of valuesIn(branch(module, 'child_modules'))) modules.push(inner);
+  return modules.flatMap((module) => valuesIn(branch(module, 'resources')));
 }
 
 export function secretsOf(json: unknown): Secrets {
@@ -68,9 +77,9 @@ export function secretsOf(json: unknown): Secrets {
     ),
   );
   const changed = ['resource_changes', 'resource_drift']
-    .flatMap((list) => membersOf(child(plan, list).value))
-    .map(([, entry]) => child(unmarked(entry), 'change').value)
-    .flatMap((change) => ['before', 'after'].map((side) => marked(change, side, `${side}_sensitive`)));
+    .flatMap((list) => valuesIn(branch(json, list)))
+    .map((entry) => branch(entry, 'change'))
+    .flatMap((change) => [marked(change, 'before', 'before_sensitive'), marked(change, 'after', 'after_sensitive')]);
   // Only these two tell which data sources and variables are sensitive.
   const isTrimmed = ['prior_state', 'configuration'].some((part) => child(plan, part).value == null);
   const stored = stateResources(child(plan, 'prior_state')).map((one) => marked(one, 'values', 'sensitive_values'));

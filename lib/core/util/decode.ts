@@ -26,12 +26,17 @@ function decodeBytes(bytes: Uint8Array): string {
   }
 }
 
-/** UTF-8, or UTF-16 with a byte order mark, as text with `\n` line ends. Joined files have marks on later lines too. */
-export function decodeText(input: string | Uint8Array): string {
-  const text = (typeof input === 'string' ? input : decodeBytes(input))
-    .replace(/\r\n?/g, '\n')
-    .replace(/^\uFEFF+/gm, '');
+/** UTF-8, or UTF-16 with a byte order mark, as text. Joined files have marks on later lines too. */
+export function decodeKeepingLineEnds(input: string | Uint8Array): string {
+  const marked = typeof input === 'string' ? input : decodeBytes(input);
+  // On a large file, `includes` is many times faster than a pattern that finds nothing.
+  const text = marked.includes('\uFEFF') ? marked.replace(/^\uFEFF+/gm, '') : marked;
   const binary = text.indexOf('\0');
   if (binary !== -1) throw new TextError(lineAt(text, binary), 'This is not text. Save the file as UTF-8.');
   return text;
+}
+
+/** The same, with `\n` line ends. */
+export function decodeText(input: string | Uint8Array): string {
+  return decodeKeepingLineEnds(input).replace(/\r\n?/g, '\n');
 }

@@ -1,6 +1,6 @@
 /** `Map.groupBy`, which Node 20 lacks. */
 export function groupedBy<Item, Key>(
-  items: Item[],
+  items: readonly Item[],
   keyOf: (item: Item, index: number) => Key,
 ): Map<Key, [Item, ...Item[]]> {
   const groups = new Map<Key, [Item, ...Item[]]>();

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { messageOf, UsageError } from './errors.ts';
 import { plain } from './text.ts';
 
@@ -13,23 +13,35 @@ const CAUSES: Record<string, string> = {
   EACCES: 'Permission is denied.',
 };
 
-/** Reads a file, or standard input for `-`. It counts as it reads, because a pipe has no size to ask for. */
-export async function readInputFile(
-  path: string,
-  limit = { bytes: MAX_FILE_BYTES, message: FILE_TOO_LARGE },
-): Promise<Uint8Array> {
+interface Limit {
+  bytes: number;
+  message: string;
+}
+
+/** It counts as it reads, because a pipe has no size to ask for. */
+async function readStream(stream: AsyncIterable<Buffer>, limit: Limit): Promise<Uint8Array> {
   const chunks: Buffer[] = [];
   let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > limit.bytes) throw new Error(limit.message);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Reads a file, or standard input for `-`. */
+export async function readInputFile(
+  path: string,
+  limit: Limit = { bytes: MAX_FILE_BYTES, message: FILE_TOO_LARGE },
+): Promise<Uint8Array> {
   try {
-    if (path !== '-' && (await stat(path)).size > limit.bytes) throw new Error(limit.message);
-    for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
-      size += chunk.length;
-      if (size > limit.bytes) throw new Error(limit.message);
-      chunks.push(chunk);
-    }
+    if (path === '-') return await readStream(process.stdin, limit);
+    const found = await stat(path);
+    if (found.size > limit.bytes) throw new Error(limit.message);
+    return await (found.isFile() ? readFile(path) : readStream(createReadStream(path), limit));
   } catch (error) {
     const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? plain(messageOf(error));
     throw new UsageError(`Cannot read ${path === '-' ? 'standard input' : plain(path)}. ${cause}`, { cause: error });
   }
-  return Buffer.concat(chunks);
 }

@@ -6,15 +6,26 @@ import { planPath } from './plans.ts';
 
 const TEXT = readFileSync(planPath('aws-new-image'), 'utf8').trim();
 const SHOW = 'terraform show -json tfplan > plan.json';
-const resourcesOf = (content: string | Buffer) => asOne(plansIn('plan.json', Buffer.from(content))).resources;
+const resourcesOf = (content: string | Uint8Array) => asOne(plansIn('plan.json', Buffer.from(content))).resources;
 
 it.each([
   ['from PowerShell', Buffer.from(`\uFEFF${TEXT}\r\n`, 'utf16le')],
   ['through jq on Windows', `\uFEFF${JSON.stringify(JSON.parse(TEXT), null, 2).replaceAll('\n', '\r\n')}`],
   ["through a setup action's wrapper", `[command]/bin/terraform-bin show -json\n${TEXT}\n::debug::Terraform exited\n`],
+  ["with a wrapper's command on the same line", `${TEXT}::debug::stdout: ${TEXT}`],
   ['without what is not needed', JSON.stringify({ ...JSON.parse(TEXT), planned_values: undefined })],
 ])('reads a plan %s', (_, content) => {
   expect(resourcesOf(content)).toEqual(resourcesOf(TEXT));
+});
+
+it('reads plans that follow each other, on one line or indented', () => {
+  const indented = JSON.stringify(JSON.parse(TEXT), null, 2).replaceAll('\n', '\r\n');
+  const plans = plansIn('all', Buffer.from(`${TEXT}${TEXT}\r\n\uFEFF${indented}`));
+  expect(plans.map(([, { resources }]) => resources)).toEqual([1, 2, 3].map(() => resourcesOf(TEXT)));
+});
+
+it.each(['\n', '\r\n'])('gives one position for a mistake, with the line end %j', (end) => {
+  expect(() => resourcesOf(`{${end}"a": 1${end}"b": 2}`)).toThrow('broken at character 9');
 });
 
 it.each([
