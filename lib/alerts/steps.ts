@@ -164,8 +164,7 @@ export function fixFor(findings: Filed[], to: Addressee): NextStep | undefined {
 
 /** An incident's steps: its fix first. */
 export function incidentSteps(findings: Filed[], to: Addressee): NextStep[] {
-  const fix = fixFor(findings, to);
   const losses = findings.filter(isMissing);
   const all = findings.slice(0, MAX_STEPS).flatMap((finding) => stepsFor(finding, to, losses));
-  return distinct([...(fix ? [fix] : []), ...all]).slice(0, MAX_STEPS);
+  return distinct(all).slice(0, MAX_STEPS);
 }

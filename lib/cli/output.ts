@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import picocolors from 'picocolors';
 import { batches } from '../core/util/batches.ts';
 import { messageOf, UsageError } from '../core/util/errors.ts';
-import { plain } from '../core/util/text.ts';
+import { plain, plainLines } from '../core/util/text.ts';
 
 const { NO_COLOR, FORCE_COLOR = '', TERM } = process.env;
 
@@ -69,7 +69,7 @@ export function printText(text: string): void {
 
 /** JSON.stringify leaves some control and direction characters unescaped, which a terminal would act on. */
 export function jsonText(value: unknown, indent = ''): string {
-  return JSON.stringify(value, null, 2).split('\n').map(plain).join(`\n${indent}`);
+  return plainLines(JSON.stringify(value, null, 2)).replaceAll('\n', `\n${indent}`);
 }
 
 /** The lines of `jsonText`, one list item at a time: a fleet's JSON can be too long for a string. */
@@ -100,7 +100,7 @@ export function progress(text: string): void {
 }
 
 export function warn(message: string): void {
-  stderr.write(`${message.split('\n').map(plain).join('\n')}\n`);
+  stderr.write(`${plainLines(message)}\n`);
 }
 
 /** Returns if the user agrees, and throws otherwise. */

@@ -155,9 +155,11 @@ function withoutRecord(one: Inspected): Inspected {
 
 export async function inspect(request: RequestOf<'inspect'>, context: OperationContext): Promise<Inspection> {
   const { ports, access, progress } = context;
-  const { batchContext, policy, warnings } = await previewContext(ports, request.policy);
+  const [{ batchContext, policy, warnings }, records] = await Promise.all([
+    previewContext(ports, request.policy),
+    ports.store.clusters(),
+  ]);
   const rest: string[] = [];
-  const records = await ports.store.clusters();
   // Interpreting a save needs the form versions in the cluster's record.
   const gated = new Map(records.flatMap(({ id, identity, gate }) => (gate ? [[id, { identity, gate }]] : [])));
   const recordOf = async (id: string): Promise<ClusterRecord> => ({ id, sequence: 0, ...gated.get(id) });
@@ -172,7 +174,10 @@ export async function inspect(request: RequestOf<'inspect'>, context: OperationC
     ({ id, name, onEks }) => onEks && (!among || among.includes(id) || among.includes(name)),
   );
   if (names.length === 0) warnings.push(...leftOutText(generic));
-  const incidents = new Map(records.map((record) => [record.id, openIncidents(record, ports.flags)]));
+  const shown = new Set([...found.map(({ id }) => id), ...(batchContext.fleet.unlisted ?? [])]);
+  const incidents = new Map(
+    records.filter(({ id }) => shown.has(id)).map((record) => [record.id, openIncidents(record, ports.flags)]),
+  );
   const edits = new Map(records.map(({ identity, memory }) => [`${identity?.uid} ${identity?.arn}`, memory?.edits]));
   const known = found.map((one) => (gated.has(one.id) ? one : withoutRecord(one)));
   // If Rancher has stopped listing every cluster, report them, and not an empty fleet.

@@ -25,7 +25,7 @@ export type Started = Edited & { hold: PauseOrMute; replaced: PauseOrMute[]; toE
 export type Ended = Edited & { ended: [string, PauseOrMute][]; covering?: PauseOrMute; toEndAll: string };
 
 async function scopeOf({ selection }: RequestOf<'endPauseOrMute'>, { store }: Ports): Promise<PauseScope> {
-  return selection && selectClusters(await store.clusters(), selection).map(clusterOf);
+  return selection && selectClusters(await store.clusterNames(), selection).map(clusterOf);
 }
 
 async function edit(ports: Ports, change: (context: FleetDraft) => void): Promise<[FleetRecord, string?]> {

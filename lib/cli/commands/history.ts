@@ -33,13 +33,15 @@ function stepFacts({ steps }: HistoryEntry): [string, string][] {
   return [['Steps', `${steps.count} since ${steps.since}, most likely by an autoscaler: ${more}${sizes}`]];
 }
 
-function entryLines(entry: Listed, several: boolean): string[] {
-  const outcome = entry.outcome ? ` [${entry.outcome}]` : '';
-  return [
-    `${entry.time}  ${colors.cyan(plain(entry.id))}  ${several ? `${plain(entry.cluster)}  ` : ''}${colors.bold(plain(labelOf(entry)))}${outcome}`,
-    ...factLines([...describe(entry, { history: true }), ...stepFacts(entry)], '  '),
-    '',
-  ];
+function* entryLines(entries: Listed[], several: boolean): Generator<string> {
+  for (const entry of entries) {
+    const outcome = entry.outcome ? ` [${entry.outcome}]` : '';
+    yield* [
+      `${entry.time}  ${colors.cyan(plain(entry.id))}  ${several ? `${plain(entry.cluster)}  ` : ''}${colors.bold(plain(labelOf(entry)))}${outcome}`,
+      ...factLines([...describe(entry, { history: true }), ...stepFacts(entry)], '  '),
+      '',
+    ];
+  }
 }
 
 /** Reads each cluster's history, and keeps only what `select` returns, as a fleet's may not fit in memory. */
@@ -68,7 +70,7 @@ export async function history(names: string[], options: HistoryOptions): Promise
   const ofField = options.field === undefined ? () => true : fieldFilter(options.field);
   const { store } = (await openStoredTarget(options)).ports;
   const selection = { names, accounts: options.account ?? [] };
-  const clusters = selectClusters(await store.clusters(), selection).map(clusterOf);
+  const clusters = selectClusters(await store.clusterNames(), selection).map(clusterOf);
   let total = 0;
   const histories = await readHistories(store, clusters, (all, { name }) => {
     total += all.length;
@@ -79,7 +81,7 @@ export async function history(names: string[], options: HistoryOptions): Promise
   entries.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
   if (options.json) return printJson({ entries: entries.map(published) });
   const only = namesOne(selection) && clusters[0];
-  await printLines(entries.flatMap((entry) => entryLines(entry, !only)));
+  await printLines(entryLines(entries, !only));
   const subject = only ? `${only.name} (${only.id})` : count(clusters.length, 'cluster');
   print(plain(`Entries for ${subject}: ${entries.length === total ? '' : `${entries.length} of `}${total}.`));
 }

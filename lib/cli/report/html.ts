@@ -15,11 +15,14 @@ export class Html {
 
 type Content = Html | string | number | false | undefined | Content[];
 
+const SPECIAL = /[&<>"']/g;
+
 function render(content: Content): string {
   if (content instanceof Html) return content.markup;
-  if (Array.isArray(content)) return content.map(render).join('');
+  if (Array.isArray(content)) return content.reduce<string>((markup, one) => markup + render(one), '');
   if (content === false || content === undefined) return '';
-  return plain(String(content)).replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
+  const text = plain(String(content));
+  return text.search(SPECIAL) === -1 ? text : text.replace(SPECIAL, (mark) => `&#${mark.charCodeAt(0)};`);
 }
 
 /** Each template's pieces without their indentation. */
@@ -44,6 +47,7 @@ function unbroken(command: string): Html {
 
 /** Text that may have commands in backticks. */
 export function prose(text: string): Html {
+  if (!text.includes('`')) return html`${text}`;
   return html`${text.split(/(`[^`]*`)/).map((piece, index) => (index % 2 ? unbroken(piece) : piece))}`;
 }
 

@@ -85,7 +85,10 @@ function clusterNotes(cluster: ClusterStatus, fleet: FleetStatus, flags: string[
   return withCommandsOnce([...notes, ...editNotes(cluster), ...notesOf('info', skipped && skippedText(skipped))]);
 }
 
-type Open = Pick<ClusterStatus, 'incidents' | 'findings'>;
+interface Open {
+  incidents: ClusterStatus['incidents'];
+  findings: Card[];
+}
 
 function idOf({ command, text }: NextStep): string {
   return command ?? text;
@@ -93,7 +96,7 @@ function idOf({ command, text }: NextStep): string {
 
 /** Shows each step once: with its finding, or with the incident if it covers several findings.
  * An `ack` beside one finding would seem to close only that one. */
-function withStepsOnce({ incidents, findings }: Open): Open {
+function withStepsOnce({ incidents, findings }: ClusterStatus): Open {
   const uses = new Map<string, number>();
   for (const id of findings.flatMap(({ next }) => next.map(idOf))) uses.set(id, (uses.get(id) ?? 0) + 1);
   const shared = incidents.map((incident) => {
@@ -105,17 +108,12 @@ function withStepsOnce({ incidents, findings }: Open): Open {
   return {
     incidents: shared,
     findings: findings.map((finding) => ({
-      ...finding,
+      ...findingCard(finding),
       next: finding.next.filter((step) => !moved.has(idOf(step))),
     })),
   };
 }
 
-export function statusDetails(
-  cluster: ClusterStatus,
-  fleet: FleetStatus,
-  flags: string[],
-): { notes: Note[]; incidents: Open['incidents']; findings: Card[] } {
-  const { incidents, findings } = withStepsOnce(cluster);
-  return { notes: clusterNotes(cluster, fleet, flags), incidents, findings: findings.map((one) => findingCard(one)) };
+export function statusDetails(cluster: ClusterStatus, fleet: FleetStatus, flags: string[]): Open & { notes: Note[] } {
+  return { notes: clusterNotes(cluster, fleet, flags), ...withStepsOnce(cluster) };
 }

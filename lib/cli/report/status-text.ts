@@ -93,7 +93,7 @@ function* clusterLines(status: FleetStatus, flags: string[], colors: Colors): Ge
       ...detailLines(cluster, status, flags, colors),
     ];
     yield `${subject}  ${stateText(marksOf(cluster), cluster.harm, colors)}`;
-    yield* details;
+    if (details.length > 0) yield details.join('\n');
     if (details.length > 0 || row === rows.at(-1)) yield '';
   }
   if (!folded) return;

@@ -81,6 +81,10 @@ export class RowKind<T> {
 
 export const KINDS = {
   cluster: new RowKind(clusterRecordSchema, migrateCluster),
+  clusterName: new RowKind(
+    clusterRecordSchema.pick({ id: true, sequence: true, identity: true, goneAt: true }),
+    migrateCluster,
+  ),
   fleet: new RowKind(fleetRecordSchema, migrateFleet),
   entry: new RowKind(historyRowSchema, migrateEntry),
   heartbeat: new RowKind(heartbeatSchema),

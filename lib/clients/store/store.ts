@@ -113,12 +113,23 @@ export class Store {
     return { value, revision: previous.revision + 1 };
   }
 
+  readonly #standIn = (row: Row, error: DamagedRecordError): ListedRecord[] => [
+    standInFor(row, error, this.#clock.now()),
+  ];
+
   /** A damaged record is listed as a failing cluster. `keep` can make each smaller before the next is opened. */
   clusters(keep?: (whole: ClusterRecord) => ClusterRecord): Promise<ListedRecord[]> {
-    const standIn = (row: Row, error: DamagedRecordError): ListedRecord[] => [
-      standInFor(row, error, this.#clock.now()),
-    ];
-    return this.#query<ListedRecord>(KINDS.cluster, 'clusters', standIn, keep);
+    return this.#query<ListedRecord>(KINDS.cluster, 'clusters', this.#standIn, keep);
+  }
+
+  /** Only what a cluster is selected by. It is quicker, as the rest of each record is neither checked nor kept. */
+  clusterNames(): Promise<ClusterRecord[]> {
+    return this.#query<ClusterRecord>(
+      KINDS.clusterName,
+      'clusters',
+      this.#standIn,
+      ({ id, sequence, identity, goneAt }) => ({ id, sequence, identity, goneAt }),
+    );
   }
 
   async fleet(): Promise<FleetRecord> {

@@ -37,7 +37,7 @@ function isOpen(finding: Finding): boolean {
 }
 
 /** The most harmful first, and among equals a loss. */
-function filedFindings({ summary, incidents = [] }: ClusterRecord): Filed[] {
+export function filedFindings({ summary, incidents = [] }: ClusterRecord): Filed[] {
   const keyOf = (finding: Finding): string | undefined =>
     incidents.find(({ standing }) => Object.hasOwn(standing, labelOf(finding)))?.key;
   const past = incidents.flatMap(({ key, events }) => events.map((event) => ({ ...event, incident: key })));
@@ -49,9 +49,9 @@ function addressee({ id, identity }: ClusterRecord, flags: string[]): Addressee 
   return { cluster: { id, name: identity?.name ?? id }, flags };
 }
 
-export function openFindings(record: ClusterRecord, flags: string[]): OpenFinding[] {
+export function openFindings(record: ClusterRecord, flags: string[], filed = filedFindings(record)): OpenFinding[] {
   const to = addressee(record, flags);
-  return filedFindings(record).map((one) => ({ ...published(one), title: headline(one), next: stepsFor(one, to) }));
+  return filed.map((one) => Object.assign(published(one), { title: headline(one), next: stepsFor(one, to) }));
 }
 
 function lossOf(findings: Filed[], to: Addressee): OpenIncident['loss'] {
@@ -63,9 +63,8 @@ function lossOf(findings: Filed[], to: Addressee): OpenIncident['loss'] {
 }
 
 /** The most harmful first. */
-export function openIncidents(record: ClusterRecord, flags: string[]): OpenIncident[] {
+export function openIncidents(record: ClusterRecord, flags: string[], filed = filedFindings(record)): OpenIncident[] {
   const incidents = record.incidents?.filter((one) => !isOver(one)) ?? [];
-  const filed = incidents.length > 0 ? filedFindings(record) : [];
   const open = incidents.map((incident): OpenIncident => {
     const own = filed.filter((finding) => finding.incident === incident.key);
     const fields = [...new Set([...own.map(labelOf), ...Object.keys(incident.standing)])];

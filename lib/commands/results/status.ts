@@ -20,7 +20,14 @@ import {
 } from '../../core/records/records.ts';
 import { andMore, timestamp } from '../../core/util/text.ts';
 import { usesGate } from '../../policy/gate.ts';
-import { isLoss, openFindings, openIncidents, type OpenFinding, type OpenIncident } from './incidents.ts';
+import {
+  filedFindings,
+  isLoss,
+  openFindings,
+  openIncidents,
+  type OpenFinding,
+  type OpenIncident,
+} from './incidents.ts';
 import { shownHold, type ShownPauseOrMute } from './pause-mute.ts';
 import { protectionCounts, type ProtectionCounts } from './protection.ts';
 import { protectionMark, worstFirst, type Mark, type ShownState } from './states.ts';
@@ -116,7 +123,8 @@ function clusterStatus(
   now: number,
 ): ClusterStatus {
   const { id, identity, summary, lastFailure } = record;
-  const [findings, incidents] = [openFindings(record, flags), openIncidents(record, flags)];
+  const filed = filedFindings(record);
+  const [findings, incidents] = [openFindings(record, flags, filed), openIncidents(record, flags, filed)];
   const pause = inForceFor(fleet.pauses, id, now);
   const outages = [lastFailure?.since, openProblem(fleet, 'rancher')?.since].filter((since) => since !== undefined);
   const protection = storedProtection(record, fleet, serviceState(fleet, heartbeat, now), now);

@@ -15,7 +15,7 @@ export type AlertFinding = FindingRef &
 /** A finding as alerts publish it. */
 export function published(finding: Finding & { others?: string[] }): AlertFinding {
   const { undo: _undo, risk: _risk, drift: _drift, readOnly: _readOnly, others: _others, ...rest } = finding;
-  return { ...rest, harm: harmOfFinding(finding) };
+  return Object.assign(rest, { harm: harmOfFinding(finding) });
 }
 
 const alertFinding: z.ZodType<AlertFinding> = findingRef.and(

@@ -1,11 +1,22 @@
 import { quote } from 'shlex';
 
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+const UNSAFE_IN_LINES = new RegExp(`[${UNSAFE.source}--\\n]`, 'gv');
+
+function escaped(text: string, unsafe: RegExp): string {
+  // A replacement by a function is slow even where nothing matches.
+  if (text.search(unsafe) === -1) return text;
+  return text.replace(unsafe, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
 /** Makes outside text safe to print on one line: control and direction characters become visible escapes. */
 export function plain(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return escaped(text, UNSAFE);
+}
+
+/** As `plain`, but it keeps the line breaks. */
+export function plainLines(text: string): string {
+  return escaped(text, UNSAFE_IN_LINES);
 }
 
 /** An outside system's error, for a message of ours, whose own line breaks are printed as such. */
