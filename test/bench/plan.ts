@@ -1,13 +1,10 @@
-/** Times a cluster with 100 node groups: one plan, the policy's rulings, and large saves. Arguments name the cases. */
-import { parseCluster } from '../../lib/clients/rancher/cluster.ts';
+/** Times a cluster with 100 node groups: the policy's rulings, and large saves. Arguments name the cases. */
 import { applyResolveOrUndo, previewResolveOrUndo } from '../../lib/commands/resolve-undo.ts';
 import { openIncidents } from '../../lib/commands/results/incidents.ts';
 import { FIELD_NAMES } from '../../lib/core/model/fields.ts';
 import { ruledParts } from '../../lib/plan/gate/choice.ts';
-import { plan } from '../../lib/plan/plan.ts';
 import { loadPolicy } from '../../lib/policy/load.ts';
 import { largeCluster } from '../support/large-cluster.ts';
-import { Scene } from '../support/scene.ts';
 
 const RUNS = 200;
 const groups = Array.from({ length: 100 }, (_, n) => `group-${n}`);
@@ -17,21 +14,6 @@ const rules = Array.from({ length: 500 }, (_, n) => ({
   fields: [FIELD_NAMES[8 + (n % 7)]],
   source: ['aws', 'both', 'rancher', 'none'][n % 3],
 }));
-const { policy } = loadPolicy(JSON.stringify({ rules: rules.slice(0, 200) }));
-
-function timePlan(drifted: number) {
-  const scene = new Scene({ groups });
-  scene.pass();
-  for (const name of groups.slice(0, drifted)) scene.rolled({ ImageId: 'ami-2' }, name);
-  const input = { cluster: parseCluster(scene.raw), aws: scene.aws, policy, memory: scene.memory, now: scene.now };
-  const times = Array.from({ length: RUNS }, () => {
-    const start = performance.now();
-    plan(input);
-    return performance.now() - start;
-  }).sort((a, b) => a - b);
-  const at = (quantile) => Number(times[Math.floor(quantile * (RUNS - 1))].toFixed(1));
-  return { drifted, operations: plan(input).patch.length, medianMs: at(0.5), p90Ms: at(0.9) };
-}
 
 /** Rules on every field of every group, under 500 rules that each select every field of some groups. */
 async function timeRulings() {
@@ -90,8 +72,7 @@ async function timeSaves({ each, length, saves = 1, ...setting }: any) {
   return { ...row, itemKB: Math.round(largest.item / 1000), recordKB: Math.round(largest.request / 1000) };
 }
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : ['plan', 'rulings', ...Object.keys(SAVES)];
-if (names.includes('plan')) console.table([0, 10, 100].map(timePlan));
+const names = process.argv.length > 2 ? process.argv.slice(2) : ['rulings', ...Object.keys(SAVES)];
 if (names.includes('rulings')) console.table([await timeRulings()]);
 for (const [name, shape] of Object.entries(SAVES))
   if (names.includes(name)) console.log(name, JSON.stringify(await timeSaves(shape)));

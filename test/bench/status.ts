@@ -1,62 +1,63 @@
-/**
- * Time and memory of the built `status` on clusters with 18 findings each, and how long Chromium takes over its page.
- * The arguments, if any, are the sizes of the fleets.
- */
-import { spawnSync } from 'node:child_process';
-import { closeSync, mkdtempSync, openSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+/** The commands that need only a state file, against `JSON.parse` of that file. Then the page, in Chromium. */
+import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { builtCommand, cleanEnvironment } from '../cli/built.ts';
 import { launchBrowser } from '../cli/report/browser.ts';
 import { copies, driftedRows, writeState } from '../cli/report/large-fleet.ts';
+import { bare, command, compare, compareOffline, printRow, printTitle, repeated, scratch, sizeOf } from './measure.ts';
 
-const USAGE = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))`;
-const folder = mkdtempSync(join(tmpdir(), 'drift-sync-bench-'));
-const [state, output, page] = ['state.json', 'output', 'page.html'].map((name) => join(folder, name));
-const megabytes = (path: string) => Math.round(statSync(path).size / 1e6);
-const secondsSince = (start: number) => Number(((performance.now() - start) / 1000).toFixed(1));
+const FLEETS = [3, 1000];
+const FINDINGS = 18;
+const state = scratch('state.json');
+const pageOf = (clusters: number) => scratch(`${clusters}.html`);
 
-function status(args: string[]) {
-  const fd = openSync(output, 'w');
-  const start = performance.now();
-  const run = spawnSync(process.execPath, ['--import', USAGE, ...builtCommand(['status', '--state', state, ...args])], {
-    env: cleanEnvironment(folder),
-    stdio: ['ignore', fd, 'pipe'],
-    encoding: 'utf8',
-  });
-  closeSync(fd);
-  if (run.status !== 0) throw new Error(run.stderr);
-  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(run.stderr.trimEnd().split('\n').at(-1)!);
-  const cpuSeconds = Number(((userCPUTime + systemCPUTime) / 1e6).toFixed(1));
-  return { seconds: secondsSince(start), cpuSeconds, peakMB: Math.round(maxRSS / 1024) };
-}
-
-async function browse(clusters: number) {
+/** The baseline is a page that holds the same text, draws none of it, and has a search box that does nothing. */
+async function browse() {
+  printTitle('The page');
   const browser = await launchBrowser();
   const tab = await browser.newPage();
   const timed = async (work: () => Promise<unknown>) => {
-    const start = performance.now();
+    const started = performance.now();
     await work();
     await tab.evaluate('new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))');
-    return secondsSince(start);
+    return { seconds: (performance.now() - started) / 1000 };
   };
-  const loadSeconds = await timed(() => tab.goto(pathToFileURL(page).href, { timeout: 0 }));
-  const searchSeconds = await timed(() => tab.locator('[type=search]').fill(`team-${clusters - 1}-`));
+  const open = async (path: string) => {
+    await tab.goto('about:blank');
+    return timed(() => tab.goto(pathToFileURL(path).href, { timeout: 0 }));
+  };
+  for (const clusters of FLEETS) {
+    const [page, name] = [pageOf(clusters), `team-${clusters - 1}-`];
+    const text = readFileSync(page, 'utf8').replace(/<(script|style)[^]*?<\/\1>|<[^>]*>/g, '');
+    const unstyled = scratch('text.html', `<meta charset="utf-8"><input type="search"><pre hidden>${text}</pre>`);
+    const search = () => timed(() => tab.locator('[type=search]').fill(name));
+    const runs = await repeated(async () => [await open(page), await search(), await open(unstyled), await search()]);
+    for (const [at, feature] of ['Open', 'Search'].entries()) {
+      const pairs = runs.map((run) => [run[at], run[at + 2]]);
+      printRow(feature, `${clusters.toLocaleString('en-US')} clusters, ${sizeOf(page)}`, pairs);
+    }
+  }
   await browser.close();
-  return { loadSeconds, searchSeconds };
 }
 
-const rows = await driftedRows(18);
-const results = [];
-const sizes = process.argv.slice(2).map(Number);
-for (const clusters of sizes.length > 0 ? sizes : [1000, 10_000]) {
-  writeState(state, copies(rows, clusters));
-  const fleet = { clusters, stateMB: megabytes(state) };
-  results.push({ ...fleet, output: 'text', ...status([]), outputMB: megabytes(output) });
-  results.push({ ...fleet, output: 'json', ...status(['--json']), outputMB: megabytes(output) });
-  const written = status(['--html', page]);
-  results.push({ ...fleet, output: 'page', ...written, outputMB: megabytes(page), ...(await browse(clusters)) });
+export async function stateFiles() {
+  printTitle(`The command, on a state file with ${FINDINGS} findings a cluster`);
+  const rows = await driftedRows(FINDINGS);
+  for (const clusters of FLEETS) {
+    writeState(state, copies(rows, clusters));
+    const input = `${clusters.toLocaleString('en-US')} clusters, ${sizeOf(state)}`;
+    const row = (feature: string, ...args: string[]) =>
+      compareOffline(`\`${feature}\``, input, [...feature.split(' '), ...args, '--state', state], [state]);
+    await row('status');
+    await row('status --json');
+    await row('status --html', pageOf(clusters));
+    await row('history');
+    await row('policy explain', 'c-1');
+    await row('pause', 'c-1', '--reason', 'upgrade', '--for', '1h');
+  }
+  const afterGrowth = () => {
+    writeState(state, [...copies(rows, 300), ...copies(rows, 300), ...copies(rows, 300)]);
+    return command(['pause', 'c-1', '--reason', 'upgrade', '--for', '1h', '--state', state]);
+  };
+  await compare('`pause`, which compacts the file', '300 clusters', afterGrowth, () => bare({ files: [state] }));
+  await browse();
 }
-rmSync(folder, { recursive: true });
-console.table(results);

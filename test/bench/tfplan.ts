@@ -1,18 +1,10 @@
-/**
- * Time and memory of the built `check --plan` on large plans. The arguments, if any, are their sizes in MB.
- * A plan is copies of a recorded one, each for a cluster of its own, or all for the one cluster that is checked.
- */
-import { spawnSync } from 'node:child_process';
-import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, statSync, writeSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { builtCommand, cleanEnvironment } from '../cli/built.ts';
+/** `check --plan`, against `JSON.parse` of the same plan. A large plan is a recorded one, with copies of its resources. */
+import { deepStrictEqual } from 'node:assert';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { clusterFiles, planPath } from '../commands/terraform/plans.ts';
+import { bare, command, compare, lastOutput, printTitle, scratch, sizeOf } from './measure.ts';
 
 const SAMPLE = 'aws-new-image';
-const USAGE = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))`;
-const folder = mkdtempSync(join(tmpdir(), 'drift-sync-bench-'));
-const path = join(folder, 'plan.json');
 const {
   resource_changes: changes,
   prior_state: state,
@@ -23,48 +15,54 @@ const parts = [changes, [state.values.root_module], [values.root_module]].map((l
   JSON.stringify(list).slice(1, -1),
 );
 
-function writePlan(megabytes: number, oneCluster: boolean) {
+type Copy = (text: string, n: number) => string;
+
+const ofOtherClusters: Copy = (text, n) => text.replaceAll('example-image', `cluster-${n}`);
+const ofOneCluster: Copy = (text, n) => text.replaceAll('workers', `workers${n}`);
+/** One copy in a hundred is still of EKS. */
+const ofOtherTypes: Copy = (text, n) =>
+  n % 100 === 0 ? ofOtherClusters(text, n) : ofOtherClusters(text, n).replace(/aws_(eks|launch)_/g, 'aws_other_');
+
+function writePlan(megabytes: number, copy: Copy) {
   const copies = Math.ceil((megabytes * 1e6) / parts.join('').length);
-  const copy = (text: string, n: number) => {
-    const own = text.replaceAll('"address":"', `"address":"module.m${n}.`).replaceAll('"lt-', `"lt-${n}`);
-    return oneCluster ? own.replaceAll('workers', `workers${n}`) : own.replaceAll('example-image', `cluster-${n}`);
-  };
-  const fd = openSync(path, 'w');
+  const path = scratch('plan.json', '');
   const frame = [
     `${JSON.stringify(rest).slice(0, -1)},"resource_changes":[`,
     '],"prior_state":{"values":{"root_module":{"child_modules":[',
     ']}}},"planned_values":{"root_module":{"child_modules":[',
   ];
   for (const [index, part] of parts.entries()) {
-    writeSync(fd, frame[index] + part);
-    for (let n = 1; n < copies; n++) writeSync(fd, `,${copy(part, n)}`);
+    appendFileSync(path, frame[index] + part);
+    for (let n = 1; n < copies; n++) {
+      const own = part.replaceAll('"address":"', `"address":"module.m${n}.`).replaceAll('"lt-', `"lt-${n}`);
+      appendFileSync(path, `,${copy(own, n)}`);
+    }
   }
-  writeSync(fd, ']}}}');
-  closeSync(fd);
-  return copies * changes.length;
+  appendFileSync(path, ']}}}');
+  return path;
 }
 
-function check() {
-  const command = builtCommand(['check', '--json', '--plan', path, '--from', ...clusterFiles(SAMPLE)]);
-  const start = performance.now();
-  const options = { env: cleanEnvironment(folder), encoding: 'utf8', maxBuffer: Infinity } as const;
-  const { status, stdout, stderr } = spawnSync(process.execPath, ['--import', USAGE, ...command], options);
-  const seconds = Number(((performance.now() - start) / 1000).toFixed(1));
-  const lines = stderr.trimEnd().split('\n');
-  if (status !== 0 && !stderr.includes('A plan is limited')) throw new Error(stderr);
-  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(lines.at(-1)!);
-  const cpuSeconds = Number(((userCPUTime + systemCPUTime) / 1e6).toFixed(1));
-  const planned = status === 0 ? JSON.parse(stdout).clusters[0].planned.length : 'refused';
-  return { planned, seconds, cpuSeconds, peakMB: Math.round(maxRSS / 1024) };
+/** Returns the planned changes. */
+async function compareCheck(about: string, path: string, clean = path) {
+  let planned;
+  const check = async () => {
+    const usage = await command(['check', '--json', '--plan', path, '--from', ...clusterFiles(SAMPLE)]);
+    planned = JSON.parse(lastOutput()).clusters[0].planned;
+    return usage;
+  };
+  await compare('`check --plan`', `${sizeOf(path)}, ${about}`, check, () => bare({ files: [clean] }));
+  return planned;
 }
 
-const results = [];
-const sizes = process.argv.slice(2).map(Number);
-for (const oneCluster of [false, true]) {
-  for (const size of sizes.length > 0 ? sizes : [25, 100, 250, 300]) {
-    const resources = writePlan(size, oneCluster);
-    results.push({ oneCluster, megabytes: Math.round(statSync(path).size / 1e6), resources, ...check() });
-  }
+export async function plans() {
+  printTitle('The command, on Terraform plans');
+  await compareCheck('5 resources', planPath(SAMPLE));
+  await compareCheck('99% other resources', writePlan(100, ofOtherTypes));
+  await compareCheck('all of other clusters', writePlan(100, ofOtherClusters));
+  const clean = writePlan(25, ofOneCluster);
+  const planned = await compareCheck('all of one cluster', clean);
+  const indented = JSON.stringify(JSON.parse(readFileSync(clean, 'utf8')), null, 1).replaceAll('\n', '\r\n');
+  const saved = scratch('saved.json', Buffer.from(`\uFEFF${indented}`, 'utf16le'));
+  const about = 'the same, indented, in UTF-16 with CRLF';
+  deepStrictEqual(await compareCheck(about, saved, scratch('utf-8.json', indented)), planned);
 }
-rmSync(folder, { recursive: true });
-console.table(results);
