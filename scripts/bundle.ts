@@ -21,7 +21,7 @@ const narrowKubernetes: Plugin = {
     const namespace = 'narrow-kubernetes';
     const modules = ['config', 'gen/http/http'];
     builder.onResolve({ filter: /^@kubernetes\/client-node$/ }, ({ path, importer }) =>
-      importer.startsWith(join(ROOT, 'lib')) ? { path, namespace } : undefined,
+      ['lib', 'test'].some((folder) => importer.startsWith(join(ROOT, folder))) ? { path, namespace } : undefined,
     );
     builder.onLoad({ filter: /./, namespace }, ({ path }) => ({
       contents: modules.map((name) => `export * from '${path}/dist/${name}.js';`).join(''),

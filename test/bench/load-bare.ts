@@ -1,3 +1,3 @@
 /** The least that a function which calls EKS and Kubernetes must load. */
 export { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
-export { CustomObjectsApi, KubeConfig } from '@kubernetes/client-node';
+export { KubeConfig } from '@kubernetes/client-node';
