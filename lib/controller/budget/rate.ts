@@ -55,11 +55,11 @@ const THROTTLED_FOR = 60 * 60_000;
 /** For this long after a 429 the limit is taken to be near, and the rate rises slowly. */
 const NEAR_LIMIT_FOR = 2 * 60_000;
 /**
- * Deferred reconciles come back in batches. So for this long after one that is at risk had to queue, the others may wait
+ * Deferred reconciles come back in batches. So for this long after one that is at risk had to queue, the others get
  * only a share of their usual time: they fill the gaps, and leave room for the next batch.
  */
 const CROWDED_FOR = 15_000;
-const CROWDED_SHARE = 0.2;
+const CROWDED_SHARE = 0.5;
 /** After a 429 no read is due for this long. */
 export const PAUSE = 1000;
 /** However low the rate, the reads of one reconcile must show one state, and end before the worker times out. */
@@ -91,12 +91,12 @@ export function book(
   const from = Math.max(state.bookedUntil, now - burst);
   const isAtRisk = priority === 'at-risk';
   const isCrowded = now - (state.crowdedAt ?? 0) < CROWDED_FOR;
-  if (from - now > longestWait * (isCrowded && !isAtRisk ? CROWDED_SHARE : 1)) return undefined;
+  if (from - now > longestWait) return undefined;
   const isScarce = isCrowded || from - now > LONGEST_BREAK;
   const reads = isScarce ? fewest : wanted;
   const span = (reads / rate) * 1000;
   // At a low rate a booking takes seconds. Unless its end counts, it would shut out those of a higher priority.
-  if (!isAtRisk && from - now > LONGEST_BREAK && from + span - now > longestWait) return undefined;
+  if (!isAtRisk && isScarce && from + span - now > longestWait * (isCrowded ? CROWDED_SHARE : 1)) return undefined;
   const waits = from + span > now;
   return {
     booking: { from, gap: Math.min(span, LONGEST_READ) / reads, rate, reads, isScarce },
