@@ -39,12 +39,13 @@ function summary({ clusters, calls: { eks = 0, ec2 = 0 }, patches, recordWrites,
   return { clusters, nodeGroups, awsCalls: eks + ec2, writes: patches + recordWrites, seconds: +seconds.toFixed(3) };
 }
 
-/** Of each number in the sweeps. */
+/** Of each number in the sweeps, but the largest of a peak. */
 function mean(values: any[]): any {
   if (values.some((value) => typeof value === 'number'))
     return values.reduce((sum, value = 0) => sum + value, 0) / values.length;
   const keys = new Set(values.flatMap((value) => Object.keys(value)));
-  return Object.fromEntries([...keys].map((key) => [key, mean(values.map((value) => value[key]))]));
+  const combined = (key: string) => (key === 'peakMegabytes' ? (all: number[]) => Math.max(...all) : mean);
+  return Object.fromEntries([...keys].map((key) => [key, combined(key)(values.map((value) => value[key]))]));
 }
 
 /** Rancher's refresher runs in between, as the sandbox's clock moves on. */

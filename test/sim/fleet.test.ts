@@ -50,7 +50,7 @@ describe('a roll of every cluster', () => {
     expect(new Set(versions)).toEqual(new Set([3]));
   });
 
-  it('is protected with nine reads a cluster where they are scarce, before any gated cluster is read', async () => {
+  it('takes nine reads for most first patches where reads are scarce, and the gated clusters wait', async () => {
     const fleet = await settled({ clusters: 20, gated: 20 }, ({ service }) => (service.eks.perSecond = 10));
     const start = fleet.clock.now();
     fleet.service.eks.perSecond = 3;
@@ -59,12 +59,20 @@ describe('a roll of every cluster', () => {
     const patchedAt = fleet.clusters
       .slice(0, 20)
       .map(({ rancher }) => rancher.writes.find(({ at, writer }) => at > start && writer === 'service').at);
-    const needed = reads.filter(({ at }) => at < Math.max(...patchedAt));
-    expect(needed.length).toBeLessThan(20 * 12);
-    expect(needed.filter(({ cluster }) => cluster.startsWith('gated')).length).toBeLessThan(20);
+    const needed = patchedAt.map((time, n) =>
+      reads.filter(({ at, cluster }) => cluster === `cluster-${n}` && at < time),
+    );
+    expect(needed.filter(({ length }) => length === 9).length).toBeGreaterThan(10);
+    const mostPatchedAt = patchedAt.toSorted((a, b) => a - b)[15];
+    expect(
+      reads.filter(({ at, cluster }) => cluster.startsWith('gated') && at > start + 15_000 && at < mostPatchedAt),
+    ).toEqual([]);
     fleet.service.eks.perSecond = Infinity;
     await fleet.runFor(200);
-    expect([fleet.undone(), fleet.alerts().length]).toEqual([[], 40]);
+    const entries = fleet.cloud.table
+      .rows()
+      .filter(({ pk, body }) => pk.startsWith('history#') && body.includes(':3"'));
+    expect([fleet.undone(), new Set(entries.map(({ pk }) => pk)).size]).toEqual([[], 40]);
   });
 
   it('loses no second group, whose roll begins unannounced while the first is blanked', async () => {
