@@ -108,7 +108,7 @@ describe('a change in the instant between our read and our call', () => {
   });
 });
 
-it('reads AWS at rest a tenth as often as for a mirrored cluster, or less', async () => {
+it("leaves the reads of AWS to Rancher's refresher while at rest", async () => {
   const readsOf = async (history, { policy }) => {
     let reads = 0;
     const sabotage = ({ api }) =>
@@ -121,5 +121,5 @@ it('reads AWS at rest a tenth as often as for a mirrored cluster, or less', asyn
   };
   const history = { ...historyOf(), model: 'main', groups: ['api', 'web', 'workers'] };
   const [mirrored, gated] = [await readsOf(history, CONTENDERS.mirror), await readsOf(behindGate(history), GATE)];
-  expect([mirrored, gated]).toEqual([500, 50]);
+  expect([mirrored, gated]).toEqual([500, 0]);
 });
