@@ -22,7 +22,7 @@ const DISCARD: Queue = { send: async () => undefined };
 
 interface Watcher {
   onResults(results: ReconcileResult[]): void;
-  /** A sweep or a batch failed as a whole. The next sweep tries again. */
+  /** A sweep, a batch or the watch failed as a whole. The next sweep tries again. */
   onError(error: unknown): void;
   stopped(): boolean;
 }
@@ -69,11 +69,11 @@ export class LocalService implements Queue {
     this.#wake?.();
   }
 
-  /** Takes over from the last sweep's watch. After a failure, which `doctor` explains, a save waits for the next sweep. */
-  #watchSaves(list: ClusterList): void {
+  /** Takes over from the last sweep's watch. After a failure, a save waits for the next sweep. */
+  #watchSaves(list: ClusterList, onFailure: (error: unknown) => void): void {
     this.#watching?.abort();
     this.#watching = new AbortController();
-    watchSaves(list, this.#ports, this, this.#watching.signal).catch(() => undefined);
+    watchSaves(list, this.#ports, this, this.#watching.signal).catch(onFailure);
   }
 
   #takeDue(): Job[] {
@@ -133,12 +133,23 @@ export class LocalService implements Queue {
   async watch(watcher: Watcher, routineMinutes?: number): Promise<void> {
     const ports = { ...this.#ports, keepsRunning: true };
     const { clock } = ports;
+    let hasWatchFailed = false;
+    // Only once, as a missing right would be reported at each sweep.
+    const onWatchFailure = (error: unknown): void => {
+      if (!hasWatchFailed) watcher.onError(error);
+      hasWatchFailed = true;
+    };
     for (let nextSweep = clock.now(), all = true; !watcher.stopped();) {
       try {
         const sweeping = clock.now() >= nextSweep;
         if (sweeping) {
           nextSweep = clock.now() + SWEEP_EVERY;
-          await sweep(ports, this, { spread: 0, routineMinutes, all, onListed: (list) => this.#watchSaves(list) });
+          await sweep(ports, this, {
+            spread: 0,
+            routineMinutes,
+            all,
+            onListed: (list) => this.#watchSaves(list, onWatchFailure),
+          });
           all = false;
         }
         const results = await work(this.#takeDue(), ports, this);

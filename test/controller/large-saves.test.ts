@@ -4,7 +4,7 @@ import { publishInput } from '../../lib/alerts/sns.ts';
 import { applyResolveOrUndo, previewResolveOrUndo } from '../../lib/commands/resolve-undo.ts';
 import { fieldId } from '../../lib/core/model/fields.ts';
 import { hasSettings } from '../../lib/core/model/gate.ts';
-import { RecordTooLargeError } from '../../lib/core/util/errors.ts';
+import { OutsideError, RecordTooLargeError } from '../../lib/core/util/errors.ts';
 import { largeCluster } from '../support/large-cluster.ts';
 
 const proposing = () => largeCluster({ gated: true, policy: 'edits: propose', groups: 3 });
@@ -12,6 +12,26 @@ const fieldsIn = (history, action: string) =>
   history.filter((entry) => entry.gated && entry.action === action).map(fieldId);
 
 describe('a large save behind the gate', () => {
+  it.each([
+    ['is too large to keep beside the next', { each: 50, length: 3500 }, 1],
+    ['is followed by three more', { each: 1 }, 3],
+  ])('is reported, with its values in the history, if it is set aside and %s', async (_, first, later) => {
+    const run = await proposing();
+    const refuse = () => Promise.reject(new OutsideError('AccessDenied', { retryable: false }));
+    run.ports.aws = {
+      accounts: ['own'],
+      api: () => ({ describeCluster: refuse, listNodegroups: refuse, describeNodegroup: refuse }),
+    };
+    for (let round = 0; round <= later; round++) {
+      run.save({ ...(round === 0 ? first : { each: 1 }), round });
+      await expect(run.reconcile()).rejects.toThrow('AccessDenied');
+      run.clock.advance(60_000);
+    }
+    const dropped = (await run.history()).filter(({ action }) => action === 'drop').flatMap(({ details }) => details);
+    expect(dropped.filter((line) => line.includes('k0-'))).toHaveLength(6 * first.each);
+    expect(JSON.stringify((await run.record()).outbox)).toContain('An earlier save had to make room');
+  });
+
   it('is proposed whole though no item can hold it, and `resolve` drops it whole', async () => {
     const run = await proposing();
     run.save({ each: 50, length: 2500 });

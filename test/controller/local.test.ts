@@ -36,7 +36,7 @@ it('reports the alerts of both reconciles when a read is repeated', async () => 
 it('refuses to pause an account whose clusters have all left Rancher', async () => {
   const { ports } = await local();
   const [record] = await ports.store.clusters();
-  ports.store.clusters = async () => [{ ...record, goneAt: 1 }];
+  await ports.store.saveCluster(await ports.store.cluster(record.id), { ...record, goneAt: ports.clock.now() });
   const selection = { names: [], accounts: [accountOf(record.identity.arn)] };
   await expect(
     startPauseOrMute(

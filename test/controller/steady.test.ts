@@ -1,5 +1,6 @@
 /** A gated cluster in which nothing happens, and how we still learn when something does. */
 import { describe, expect, it } from 'vitest';
+import { ACCEPT_ANNOTATION } from '../../lib/core/model/gate.ts';
 import { withUpdated } from '../../lib/sandbox/cluster-object.ts';
 import { gated } from '../plan/gate/gated.ts';
 
@@ -55,6 +56,33 @@ it('is no longer called gated within an hour of a fault that only a probe shows'
   service.ports.rancher.installedFence = async () => ({ mark: 'installed' });
   await service.runFor(HOUR + MINUTE);
   expect(service.record().summary.coverage.ungated).toBe('no-manifest');
+});
+
+it('follows a label that the policy selects at the next sweep', async () => {
+  const rules = [{ clusters: { labels: { owner: 'terraform' } }, source: 'aws' }];
+  const { service, rancher } = await steady({ policy: { rules } });
+  expect(rancher.object.metadata.annotations[ACCEPT_ANNOTATION]).toBeDefined();
+  rancher.object.metadata.labels = { owner: 'terraform' };
+  await service.runFor(2 * MINUTE);
+  expect(rancher.object.metadata.annotations[ACCEPT_ANNOTATION]).toBeUndefined();
+});
+
+it('refuses edits at the next sweep after a deploy without applyEdits', async () => {
+  const { service, rancher } = await steady();
+  expect(rancher.object.metadata.annotations[ACCEPT_ANNOTATION]).toBeDefined();
+  service.ports.writer = undefined;
+  await service.runFor(2 * MINUTE);
+  expect(rancher.object.metadata.annotations[ACCEPT_ANNOTATION]).toBeUndefined();
+});
+
+it('raises no alert for one job that gets no answer', async () => {
+  const { service } = await steady();
+  const { queue } = service.parts;
+  const { send } = queue;
+  queue.send = async () => void (queue.send = send);
+  const before = service.alerts.length;
+  await service.runFor(2 * HOUR);
+  expect([queue.send, service.alerts.slice(before)]).toEqual([send, []]);
 });
 
 describe('a form that was open across refreshes that no record has', () => {

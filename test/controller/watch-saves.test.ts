@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { expect, it, vi } from 'vitest';
 import { LocalService } from '../../lib/controller/local.ts';
+import { watchSaves } from '../../lib/controller/schedule/watch-saves.ts';
+import { RancherError } from '../../lib/core/util/errors.ts';
 import { gatedFleet } from '../cli/gated-fleet.ts';
 import { wrap } from '../sim/bugs.ts';
 import { running } from '../support/running.ts';
@@ -45,6 +47,18 @@ it.each([
   ['the policy is a dry run', { policy: 'dryRun: true' }],
 ])('does not watch if %s', async (_, options) => {
   expect((await gated(options)).watches).toEqual([]);
+});
+
+it('gives up with the error if it never gets through', async () => {
+  const watchClusters = vi.fn(() => Promise.reject(new RancherError('502', { retryable: true, refused: false })));
+  const ports: any = {
+    writer: {},
+    clock: { random: () => 0.5, sleep: async () => undefined },
+    rancher: { watchClusters },
+  };
+  const list: any = { clusters: [{ acceptsEdits: true }] };
+  await expect(watchSaves(list, ports, {} as any, new AbortController().signal)).rejects.toThrow('502');
+  expect(watchClusters).toHaveBeenCalledTimes(5);
 });
 
 it('wakes `sync --watch` for a save, and ends with it', async () => {

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import {
   GetItemCommand,
   paginateQuery,
@@ -11,6 +12,8 @@ import { awsFault } from '../aws/client.ts';
 import { keysOfParts, toItems, toRow, type Item } from './dynamo-items.ts';
 import type { Row, Table } from './table.ts';
 
+const MOST_TORN_READS = 4;
+const TORN_PAUSE = 50;
 const CONFLICT = /^(ConditionalCheckFailed|TransactionConflict)/;
 
 /** Another writer came first. A transaction gives a reason for each of its items. */
@@ -36,14 +39,16 @@ export class DynamoTable implements Table {
     return Item;
   }
 
-  /** If the row is written while we read its further items, we start again. A row that stays torn is damaged. */
-  async #row(first: Item): Promise<Row> {
+  /** Separate reads can see part of a transaction, so we start again if the items disagree. A row that stays torn is damaged. */
+  async #row(first: Item, tornReads = 0): Promise<Row> {
     const rest = await Promise.all(keysOfParts(first).map((key) => this.#item(key)));
     const isOfRow = (item: Item | undefined): item is Item => !!item && item.revision?.N === first.revision?.N;
     if (rest.every(isOfRow)) return toRow(first, rest);
+    await setTimeout(TORN_PAUSE * tornReads);
     const { pk, sk } = first as Record<'pk' | 'sk', Item[string]>;
-    const latest = await this.#item({ pk, sk });
-    return latest && latest.revision?.N !== first.revision?.N ? this.#row(latest) : toRow(first, []);
+    const latest = (await this.#item({ pk, sk })) ?? first;
+    if (latest.revision?.N !== first.revision?.N) return this.#row(latest);
+    return tornReads < MOST_TORN_READS ? this.#row(first, tornReads + 1) : toRow(first, []);
   }
 
   async get(pk: string, sk: string): Promise<Row | undefined> {

@@ -159,9 +159,9 @@ export async function sweep(ports: Ports, queue: Queue | undefined, options: Swe
   const schedule = { now, number, every: options.routineMinutes ?? 1 };
   const { due, changed, refreshed, marks } = dueClusters(clusters, marked, schedule, standby);
   const pausesAndMutes = [running(fleet.pauses, now), running(fleet.mutes, now)];
-  const rules = digest(
-    JSON.stringify([FORMAT, fleet.lastGoodPolicy, fleet.fence, fleet.fenceFault, ...pausesAndMutes]),
-  );
+  const { lastGoodPolicy, fence, fenceFault, applyEdits, rancherVersion, duplicateImports } = fleet;
+  const facts = [FORMAT, lastGoodPolicy, fence, fenceFault, applyEdits, rancherVersion, duplicateImports];
+  const rules = digest(JSON.stringify([...facts, ...pausesAndMutes]));
   const queuing = options.all || rules !== previous?.rules ? clusters : due;
   // A cluster that is no longer listed gets one more reconcile, which closes its record.
   const known = new Set([...clusters.map(({ id }) => id), ...(fleet.unlisted ?? [])]);
@@ -176,6 +176,8 @@ export async function sweep(ports: Ports, queue: Queue | undefined, options: Swe
     ...(queuing === due ? refreshed : []).map((id): Job => ({ kind: 'check-gate', id })),
     ...records.filter(({ id }) => !known.has(id)).map(({ id }): Job => ({ kind: 'reconcile', id, deleted: true })),
   ];
+  // A quiet gated fleet can have no job for an hour, and only a job can show that late workers are back.
+  if (answered === false && jobs.length === 0 && clusters[0]) jobs.push({ kind: 'check-gate', id: clusters[0].id });
   for (const job of jobs.slice(0, HEARTBEAT_JOBS)) job.wantsHeartbeat = true;
   const [delivery, queued] = await Promise.allSettled([deliver(), queue && enqueue(jobs, now, options, ports, queue)]);
   if (queued.status === 'rejected') throw queued.reason;

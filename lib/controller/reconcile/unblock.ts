@@ -15,14 +15,19 @@ import type { Ports } from './ports.ts';
 import { concernsGate, clusterCoverage } from './protection.ts';
 import { pauseBlock } from './read-and-plan.ts';
 
-function setAsideNotice({ id, name, provisioned }: RancherCluster, flags: string[]): Notice {
+const EVICTED = 'An earlier save had to make room, and will not be proposed. The history lists its values.';
+
+function setAsideNotice({ id, name, provisioned }: RancherCluster, hasEvicted: boolean, flags: string[]): Notice {
   const next = [{ text: 'To see the cluster', command: command('status', id, ...flags) }];
   const until = provisioned ? 'we can read the cluster in AWS' : 'the import has ended';
   return {
     kind: 'summary',
-    harm: provisioned ? 'warning' : 'info',
+    harm: provisioned || hasEvicted ? 'warning' : 'info',
     title: `${name}: the EKS settings of a save were not applied`,
-    text: [`We have set them aside. Once ${until}, each that differs from AWS is proposed.`],
+    text: [
+      `We have set them aside. Once ${until}, each that differs from AWS is proposed.`,
+      ...(hasEvicted ? [EVICTED] : []),
+    ],
     next,
   };
 }
@@ -58,7 +63,7 @@ export async function keepUnblocked(
     return false;
   }
   const now = clock.now();
-  const { gate, patch, optOut, entry, isSetAside, blocked } = planUnread({
+  const { gate, patch, optOut, entry, evicted, isSetAside, blocked } = planUnread({
     cluster,
     fence,
     now,
@@ -68,9 +73,12 @@ export async function keepUnblocked(
     may: writer?.may ?? batchContext.fleet.applyEdits,
     block: batchContext.block ?? pauseBlock(batchContext, cluster.id, now),
   });
-  const filed = entry ? withEntry({ ...record, gate }, entry, now) : { ...record, gate };
+  const entries = [evicted, entry].filter((one) => !!one);
+  const filed = entries.reduce<ClusterRecord>((sofar, one) => withEntry(sofar, one, now), { ...record, gate });
   await save(
-    isSetAside ? withNotice(filed, { ...setAsideNotice(cluster, flags), cluster: clusterOf(record) }, now) : filed,
+    isSetAside
+      ? withNotice(filed, { ...setAsideNotice(cluster, !!evicted, flags), cluster: clusterOf(record) }, now)
+      : filed,
   );
   if (blocked && !cluster.provisioned) {
     const message = `The import cannot end until we take the save that waits in Rancher, and we write nothing, as ${blocked}.`;

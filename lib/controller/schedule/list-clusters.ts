@@ -42,7 +42,12 @@ export interface ClusterList {
 type RawCondition = { type?: unknown; status?: unknown; lastUpdateTime?: unknown };
 
 type Unchecked = {
-  metadata: { uid?: unknown; deletionTimestamp?: unknown; annotations?: Record<string, unknown> | null };
+  metadata: {
+    uid?: unknown;
+    labels?: unknown;
+    deletionTimestamp?: unknown;
+    annotations?: Record<string, unknown> | null;
+  };
   spec: { eksConfig: Record<string, unknown> };
   status?: {
     apiEndpoint?: unknown;
@@ -92,7 +97,15 @@ export function listedCluster(id: string, raw: unknown): ListedCluster {
     formVersion,
     mark: {
       config: markOf(spec.eksConfig, updated?.status, updated?.lastUpdateTime),
-      view: markOf(metadata.uid, endpoint, provisioned?.status, status?.eksStatus?.upstreamSpec, others),
+      // The policy can select by labels.
+      view: markOf(
+        metadata.uid,
+        metadata.labels,
+        endpoint,
+        provisioned?.status,
+        status?.eksStatus?.upstreamSpec,
+        others,
+      ),
       refresh: formVersion && markOf(formVersion, metadata.annotations?.[REFRESH_ANNOTATION]),
     },
     endpoint:

@@ -11,6 +11,7 @@ import type { Queue } from './job.ts';
 import { listedCluster, type ClusterList, type ListedCluster } from './list-clusters.ts';
 
 const FIRST_PAUSE = 500;
+const MOST_FAILURES_IN_A_ROW = 5;
 
 function keyOfSave({ id, save }: ListedCluster): string | undefined {
   return save && `${id} ${save}`;
@@ -25,7 +26,7 @@ function saveIn({ type, object }: WatchEvent): { id: string; key: string } | und
 
 /**
  * Runs from the sweep's `list` until `signal` aborts, and connects again after a drop. Throws an error that is not
- * retryable. Returns at once unless we would apply some cluster's edits: any other save is refused, or needs a person.
+ * retryable, or that keeps coming. Returns at once unless we would apply some cluster's edits: any other save is refused, or needs a person.
  */
 export async function watchSaves(
   list: ClusterList,
@@ -37,9 +38,11 @@ export async function watchSaves(
   // Each save is queued once, so a GitOps agent that writes its values back after our patch starts no fast loop.
   const queued = new Set(list.clusters.map(keyOfSave));
   let from = list.resourceVersion;
+  let failures = 0;
 
   async function onEvent(event: WatchEvent): Promise<void> {
     const { resourceVersion } = event.object.metadata;
+    failures = 0;
     const save = saveIn(event);
     if (save && !queued.has(save.key)) {
       // Two watches overlap for a moment, and both give the job this key.
@@ -54,8 +57,9 @@ export async function watchSaves(
   for (let attempt = 1; !signal.aborted; attempt++) {
     try {
       await rancher.watchClusters(from, signal, onEvent);
+      failures = 0;
     } catch (error) {
-      if (!(error instanceof OutsideError && error.retryable)) throw error;
+      if (!(error instanceof OutsideError && error.retryable) || ++failures >= MOST_FAILURES_IN_A_ROW) throw error;
       if (error instanceof ExpiredError) from = undefined;
     }
     if (!signal.aborted) await clock.sleep(doubling(FIRST_PAUSE, attempt, clock));

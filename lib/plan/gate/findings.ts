@@ -187,12 +187,17 @@ export function droppedFindings({ unasked, fixed = [] }: Save, context: GateCont
   );
 }
 
+/** For the history. No value is cut short. */
+export function linesOfSave(edits: Save['edits'], fixed: string[] = []): string[] {
+  return [...edits.map((edit) => `${fieldId(edit)}: ${JSON.stringify(edit.value)}`), ...fixed];
+}
+
 /** For a save that was too large. `summary` is alerted, and `values` keeps all of its edits in the history. */
 export function refusalOf(
   { refused = [], fixed = [] }: Save,
   context: GateContext,
 ): Record<'summary' | 'values', Finding> {
-  const lines = [...refused.map((edit) => `${fieldId(edit)}: ${JSON.stringify(edit.value)}`), ...fixed];
+  const lines = linesOfSave(refused, fixed);
   const reason =
     `Refused a save with ${count(lines.length, 'edit')}. A cluster can have only ${OPEN_EDITS.count} open edits, ` +
     `or ${OPEN_EDITS.megabytes} MB of them. None was applied, and the history lists them all. ` +

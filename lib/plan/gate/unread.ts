@@ -20,10 +20,11 @@ import { isDryRun, rulingsFor } from '../../policy/resolve.ts';
 import type { ClusterFacts, Policy } from '../../policy/types.ts';
 import { guarded, specPatch, annotationOperations } from '../write/patch.ts';
 import { methodFor, refusalAnnotations, subjectInRancher } from './choice.ts';
-import type { GateInput } from './context.ts';
-import { gateFinding } from './findings.ts';
+import type { GateContext, GateInput } from './context.ts';
+import { gateFinding, linesOfSave } from './findings.ts';
 import { digestOfSave, withView, asSent } from './forms.ts';
 import { withCleared } from './provider.ts';
+import type { Save } from './save.ts';
 import { clearedSoFar, readSetAside } from './take.ts';
 
 /** Each is a whole config, and each has been alerted. */
@@ -47,19 +48,33 @@ export interface UnreadPlan {
   entry?: Finding;
   /** That save has values that may be edits, and is kept. */
   isSetAside?: boolean;
+  /** The history entry with the values of earlier saves that had to make room for it. */
+  evicted?: Finding;
   /** Why a save that waits is left there. */
   blocked?: string;
 }
 
-function withSave(input: UnreadInput, gate: GateMemory, sent: EksConfig): Pick<UnreadPlan, 'gate' | 'isSetAside'> {
+function withSave(
+  input: UnreadInput,
+  gate: GateMemory,
+  sent: EksConfig,
+  rulings: GateContext['rulings'],
+): Pick<UnreadPlan, 'gate' | 'isSetAside' | 'evicted'> {
   const { cluster, now } = input;
   const [cleared, earlier] = [clearedSoFar(input), gate.setAside ?? []];
   if (earlier.some((one) => sameData(one, sent)) || digestOfSave(sent, cluster.formVersion) === gate.forms?.taken)
     return { gate };
-  const { edits, fixed = [] } = readSetAside(sent, withView(gate.forms, cluster, now), cleared, now);
+  const read = (save: EksConfig): Save => readSetAside(save, withView(gate.forms, cluster, now), cleared, now);
+  const { edits, fixed = [] } = read(sent);
   if (edits.length + fixed.length === 0) return { gate: { ...gate, cleared: withCleared(cleared, sent) } };
   const setAside = [...lastWithin(earlier, MAX_SET_ASIDE_BYTES), sent].slice(-MAX_SET_ASIDE);
-  return { gate: { ...gate, cleared, setAside }, isSetAside: true };
+  const details = earlier
+    .filter((one) => !setAside.includes(one))
+    .map(read)
+    .flatMap((save) => linesOfSave(save.edits, save.fixed));
+  const reason = 'The values of a save that was set aside, and that later saves have left no room for.';
+  const evicted = details.length > 0 ? gateFinding(reason, { rulings }, { action: 'drop', details }) : undefined;
+  return { gate: { ...gate, cleared, setAside }, isSetAside: true, evicted };
 }
 
 /** A save is recorded once, however often the patch that clears it fails. */
@@ -72,8 +87,9 @@ function noteSave(input: UnreadInput, facts: ClusterFacts, withheld: string | un
   if (about === last?.about) return { gate };
   const noted = { ...gate, reported: { ...reported, save: { about } } };
   const reason = 'A save was made in Rancher while we could not compare the cluster with AWS.';
-  const entry = gateFinding(reason, { rulings: rulingsFor(policy, facts) }, { action: 'rest', withheld });
-  return { ...(withheld ? { gate: noted } : withSave(input, noted, sent)), entry };
+  const rulings = rulingsFor(policy, facts);
+  const entry = gateFinding(reason, { rulings }, { action: 'rest', withheld });
+  return { ...(withheld ? { gate: noted } : withSave(input, noted, sent, rulings)), entry };
 }
 
 /** The cluster's fence must be closed. */

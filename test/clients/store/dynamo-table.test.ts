@@ -1,4 +1,4 @@
-import { CreateTableCommand, DeleteItemCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { CreateTableCommand, DeleteItemCommand, GetItemCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { DynamoTable } from '../../../lib/clients/store/dynamo-table.ts';
 import { Store } from '../../../lib/clients/store/store.ts';
@@ -52,6 +52,17 @@ describeWithServers('a row that is too large for one item', () => {
       return client.send(command);
     };
     expect(await new DynamoTable({ send } as any, TableName).get('raced', 'a')).toEqual(row('raced', 2));
+  });
+
+  it('is read again if only its first item shows a transaction yet', async () => {
+    await table.put(row('torn', 1), 0);
+    const old = await client.send(
+      new GetItemCommand({ TableName, Key: { pk: { S: 'torn#parts' }, sk: { S: 'a#1' } } }),
+    );
+    await table.put(row('torn', 2), 1);
+    let reads = 0;
+    const send = async (command) => (++reads === 2 ? old : client.send(command));
+    expect(await new DynamoTable({ send } as any, TableName).get('torn', 'a')).toEqual(row('torn', 2));
   });
 
   it('is damaged if an item is missing', async () => {
