@@ -29,7 +29,7 @@ describe('a large save behind the gate', () => {
     }
     const dropped = (await run.history()).filter(({ action }) => action === 'drop').flatMap(({ details }) => details);
     expect(dropped.filter((line) => line.includes('k0-'))).toHaveLength(6 * first.each);
-    expect(JSON.stringify((await run.record()).outbox)).toContain('An earlier save had to make room');
+    expect(JSON.stringify(run.service.alerts.at(-1))).toContain('An earlier save had to make room');
   });
 
   it('is proposed whole though no item can hold it, and `resolve` drops it whole', async () => {
