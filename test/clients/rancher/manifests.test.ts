@@ -8,6 +8,7 @@ const KINDS = ['validatingadmissionpolicies', 'validatingadmissionpolicybindings
 const NEEDED = [
   'get clusters',
   'list clusters',
+  'watch clusters',
   'patch clusters',
   'get settings server-version',
   'get eksclusterconfigs',
