@@ -1,6 +1,13 @@
 // Stands for Lambda's runtime: loads one bundle, and invokes its handler for each message from the parent process.
 import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
+
+/** On Linux, `maxRSS` starts from the size of the parent process. */
+function peakKilobytes() {
+  if (process.platform !== 'linux') return process.resourceUsage().maxRSS;
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1]);
+}
 
 async function measured(run) {
   const [cpuBefore, started] = [process.cpuUsage(), performance.now()];
@@ -12,7 +19,7 @@ async function measured(run) {
   const usage = {
     seconds: (performance.now() - started) / 1000,
     cpuSeconds: (user + system) / 1e6,
-    peakMegabytes: process.resourceUsage().maxRSS / 1024,
+    peakMegabytes: peakKilobytes() / 1024,
   };
   // Whatever was logged reaches the parent before the reply does.
   await new Promise((resolve) => process.stdout.write('', resolve));
