@@ -1,8 +1,8 @@
 /** Reads a user's own file of context keys, in YAML or JSON. */
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { decodeText, TextError } from '../lib/core/util/decode.ts';
-import { firstMistake, readDocuments, type Tree } from '../lib/core/util/documents.ts';
+import { TextError } from '../lib/core/util/decode.ts';
+import { readTypedDocuments, type Tree } from '../lib/core/util/documents.ts';
 import { UsageError } from '../lib/core/util/errors.ts';
 import { readInputFile } from '../lib/core/util/read-file.ts';
 import { plain } from '../lib/core/util/text.ts';
@@ -26,11 +26,9 @@ function valueOf(tree: Tree): unknown {
 }
 
 function parse(bytes: Uint8Array): Record<string, unknown> {
-  const text = decodeText(bytes);
-  const read = readDocuments(text, LIMITS);
-  const mistake = firstMistake(text, read);
-  if (mistake) throw mistake;
-  const [document, second] = read.documents;
+  const { documents, errors } = readTypedDocuments(bytes, LIMITS);
+  if (errors.length > 0) throw errors[0];
+  const [document, second] = documents;
   if (second) throw new TextError(second.line, 'A second document starts here. Join them.');
   if (document && document.kind !== 'map') {
     throw new TextError(

@@ -1,5 +1,5 @@
-import { decodeText, TextError } from '../core/util/decode.ts';
-import { readDocuments, type Entry, type Tree } from '../core/util/documents.ts';
+import { TextError } from '../core/util/decode.ts';
+import { readTypedDocuments, type Entry, type Tree } from '../core/util/documents.ts';
 import { UsageError } from '../core/util/errors.ts';
 import { count } from '../core/util/text.ts';
 import { gateMistakes } from './gate.ts';
@@ -48,8 +48,7 @@ function parse(input: string | Uint8Array): Tree[] {
     if (input.length > POLICY_LIMITS.bytes || Buffer.byteLength(input) > POLICY_LIMITS.bytes) {
       throw new TextError(1, `A policy is limited to ${POLICY_LIMITS.bytes / 1024} KB.`);
     }
-    // Text copied from a web page or a chat has no-break spaces, which YAML would take for part of a name.
-    const { documents, errors } = readDocuments(decodeText(input).replaceAll('\u00A0', ' '), POLICY_LIMITS);
+    const { documents, errors } = readTypedDocuments(input, POLICY_LIMITS);
     if (errors.length > 0) throw new PolicyError(errors);
     return documents;
   } catch (error) {

@@ -41,6 +41,7 @@ describe('a settings file', () => {
     CLEAN,
     `\uFEFF${CLEAN.replaceAll('\n', '\r\n')}`,
     Buffer.from(`\uFEFF${CLEAN}`, 'utf16le'),
+    CLEAN.replaceAll(': ', ':\u00A0'),
     '{"emails": ["ops@example.com"], "memberAccounts": ["012345678901"], "applyEdits": true, "policy": "policy.yaml"}',
   ])('gives its keys, and finds the policy beside it (%#)', async (content) => {
     expect(await read(content)).toEqual({

@@ -12,7 +12,7 @@ import {
   type YAMLError,
   type YAMLMap,
 } from 'yaml';
-import { TextError } from './decode.ts';
+import { decodeText, TextError } from './decode.ts';
 
 export interface Entry {
   key: string;
@@ -180,6 +180,11 @@ export function readDocuments(text: string, limits: Limits): Documents {
     documents: errors.size > 0 ? [] : documents.filter(({ kind }) => kind !== 'null'),
     errors: [...errors.values()],
   };
+}
+
+/** For a file that a person writes. Text from a web page has no-break spaces, which YAML takes for part of a name. */
+export function readTypedDocuments(input: string | Uint8Array, limits: Limits): Documents {
+  return readDocuments(decodeText(input).replaceAll('\u00A0', ' '), limits);
 }
 
 /** The error to report, if there is any: later syntax errors mostly follow from the first. */
