@@ -3,7 +3,7 @@
  * kubectl, the AWS CLI, the rancher2 provider and the saves of Rancher's real form.
  */
 import { execFile } from 'node:child_process';
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { split } from 'shlex';
@@ -61,6 +61,11 @@ it('has at most six commands, with one kubectl apply', () => {
     'drift-sync doctor',
   ]);
   expect(COMMANDS.join()).not.toMatch(/[;&|]/);
+});
+
+it("keeps the file with Rancher's token out of Git", () => {
+  const [, file] = /file:\/\/(\S+)/.exec(STORE!)!;
+  expect(readFileSync(join(ROOT, '.gitignore'), 'utf8').split('\n')).toContain(`/${file}`);
 });
 
 describe.skipIf(missingServers() ?? missingTerraform() ?? missingClients())("the README's commands", () => {
