@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { LongestFirst } from './test/support/suite/longest-first.ts';
+import { GO_RUNTIME } from './test/support/suite/thrift.ts';
 import { unitFiles } from './test/support/suite/unit-files.ts';
 
 const unit = unitFiles();
@@ -32,6 +33,7 @@ const shared = {
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
     CDK_DISABLE_CLI_TELEMETRY: 'true',
     CDK_DISABLE_VERSION_CHECK: '1',
+    ...GO_RUNTIME,
   },
 };
 

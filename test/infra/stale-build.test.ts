@@ -16,6 +16,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, it } from 'vitest';
 import { ROOT } from '../support/deploy.ts';
+import { GO_RUNTIME } from '../support/suite/thrift.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 
 const SOURCE = [
@@ -36,7 +37,7 @@ function run(cwd: string, program: string, ...args: string[]) {
   const ours = Object.entries(rest).filter(([name]) =>
     /^(PATH$|CDK_DISABLE|AWS_(ENDPOINT_URL$|EC2_META|SDK_JS))/.test(name),
   );
-  const env = { ...Object.fromEntries(ours), HOME: cwd, npm_config_update_notifier: 'false' };
+  const env = { ...Object.fromEntries(ours), ...GO_RUNTIME, HOME: cwd, npm_config_update_notifier: 'false' };
   return spawnSync(program, args, { cwd, env, encoding: 'utf8' });
 }
 

@@ -5,6 +5,7 @@ import { join } from 'shlex';
 import { inject } from 'vitest';
 import { cleanEnvironment } from '../cli/built.ts';
 import { findProgram } from './servers/programs.ts';
+import { SHORT_LIVED } from './suite/thrift.ts';
 import { tempFolder } from './temp-folder.ts';
 
 export { tempFolder };
@@ -32,7 +33,7 @@ export interface CliResult {
 /** For a command that runs while the test acts. `output` grows as it prints. */
 export async function startCli(args: string[], { env, cwd, input, terminal }: CliOptions = {}) {
   const home = tempFolder();
-  const line = [process.execPath, inject('cliBundle'), ...args];
+  const line = [process.execPath, ...SHORT_LIVED, inject('cliBundle'), ...args];
   const [program, ...words] = terminal ? ['script', '-qec', join(line), '/dev/null'] : line;
   const child = spawn(program!, words, {
     cwd: cwd ?? home,

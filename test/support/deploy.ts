@@ -11,6 +11,7 @@ import type { Moto } from './servers/index.ts';
 import { existsSync } from 'node:fs';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { inject } from 'vitest';
+import { GO_RUNTIME, SHORT_LIVED } from './suite/thrift.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
@@ -28,7 +29,7 @@ export async function cdk(args: string[], env: Record<string, string> = {}) {
   try {
     return await promisify(execFile)(
       process.execPath,
-      [join(ROOT, 'node_modules/aws-cdk/bin/cdk'), ...args, ...output, '--no-notices'],
+      [...SHORT_LIVED, join(ROOT, 'node_modules/aws-cdk/bin/cdk'), ...args, ...output, '--no-notices'],
       {
         cwd: ROOT,
         env: {
@@ -39,6 +40,7 @@ export async function cdk(args: string[], env: Record<string, string> = {}) {
           AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
           CDK_DISABLE_CLI_TELEMETRY: 'true',
           CDK_DISABLE_VERSION_CHECK: '1',
+          ...GO_RUNTIME,
           ...env,
         },
       },

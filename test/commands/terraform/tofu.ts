@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { cleanEnvironment } from '../../cli/built.ts';
 import { findProgram, findProvider, PROVIDERS } from '../../support/servers/programs.ts';
+import { GO_RUNTIME } from '../../support/suite/thrift.ts';
 import { tempFolder } from '../../support/temp-folder.ts';
 
 export function workspace(files: Record<string, string>, more: Record<string, string> = {}) {
@@ -19,7 +20,7 @@ export function workspace(files: Record<string, string>, more: Record<string, st
   const overrides = PROVIDERS.map((name) => `"hashicorp/${name}" = ${JSON.stringify(findProvider(name))}`);
   write('tofurc', `provider_installation {\n dev_overrides {\n${overrides.join('\n')}\n}\n}\n`);
   const settings = { TF_CLI_CONFIG_FILE: path('tofurc'), TF_CLI_ARGS: '-no-color', CHECKPOINT_DISABLE: '1' };
-  const env = { ...cleanEnvironment(folder), ...settings, ...more };
+  const env = { ...cleanEnvironment(folder), ...GO_RUNTIME, ...settings, ...more };
 
   /** Never rejects for an exit status. */
   const attempt = (...args: string[]) =>

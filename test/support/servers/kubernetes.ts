@@ -5,8 +5,9 @@ import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { freePort, launch } from './process.ts';
 import { inject } from 'vitest';
+import { GO_RUNTIME } from '../suite/thrift.ts';
+import { freePort, launch } from './process.ts';
 
 export interface User {
   name: string;
@@ -26,9 +27,6 @@ export interface RequestOptions {
   /** By default JSON, or for a PATCH a JSON Patch (an array) or a merge patch (an object). */
   contentType?: string;
 }
-
-/** Memory is plentiful and cores are not: collect garbage less often, and keep no thread spinning for work. */
-const GO_RUNTIME = { GOGC: '400', GOMAXPROCS: '1' };
 
 function contentTypeOf(method: string, body: unknown) {
   if (method !== 'PATCH') return 'application/json';
