@@ -11,7 +11,7 @@ import { checkScript } from './programs.ts';
 /** Those that a sentence names alone, and that belong to another program. */
 const OTHER_FLAGS = ['--help', '--ignore-scripts'];
 /** On these pages, a flag that stands alone is a benchmark's or the test runner's. */
-const FOR_MAINTAINERS = ['docs/internals/figures.md', 'docs/internals/cost-model.md', 'CONTRIBUTING.md'];
+const FOR_MAINTAINERS = ['docs/internals/figures.md', 'CONTRIBUTING.md'];
 
 async function checkSpan(span: string): Promise<void> {
   const [first] = span.split(' ');
